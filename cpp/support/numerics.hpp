@@ -1,0 +1,93 @@
+// Branch-free elementary functions. A loop over them vectorises, and nvcc compiles them too.
+#pragma once
+
+#include <cmath>
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+#include <type_traits>
+
+#if defined(__CUDACC__)
+#define ORDHINGE_INLINE __host__ __device__ __forceinline__
+#elif defined(_MSC_VER)
+#define ORDHINGE_INLINE __forceinline
+#else
+#define ORDHINGE_INLINE inline __attribute__((always_inline))
+#endif
+
+namespace ordhinge {
+
+using Index = std::ptrdiff_t;
+
+constexpr double kInfinity = HUGE_VAL;
+
+template <class T>
+constexpr bool kSingle = std::is_same_v<T, float>;
+
+constexpr Index ceil_div(Index a, Index b) { return (a + b - 1) / b; }
+
+namespace detail {
+
+// 1 + x / First * (1 + x / (First + 1) * (... (1 + x / Last))), with the constants multiplied out.
+template <int First, int Last, class T>
+ORDHINGE_INLINE T exp_series(T x, double coefficient = 1) {
+  if constexpr (First > Last) {
+    return T(coefficient);
+  } else {
+    return T(coefficient) + x * exp_series<First + 1, Last>(x, coefficient / First);
+  }
+}
+
+// 1 / First + x / (First + 2) + x^2 / (First + 4) + ..., up to the denominator Last.
+template <int First, int Last, class T>
+ORDHINGE_INLINE T atanh_series(T x) {
+  if constexpr (First == Last) {
+    return T(1.0 / First);
+  } else {
+    return T(1.0 / First) + x * atanh_series<First + 2, Last>(x);
+  }
+}
+
+}  // namespace detail
+
+// exp(-|x|). It is exactly 0 well before the denormal range, where arithmetic is slow.
+template <class T>
+ORDHINGE_INLINE T exp_minus_abs(T x) {
+  using Bits = std::conditional_t<kSingle<T>, std::uint32_t, std::uint64_t>;
+  constexpr int mantissa_bits = kSingle<T> ? 23 : 52;
+  constexpr T floor = kSingle<T> ? -50 : -600;
+  // Adding this rounds to a whole number k, and leaves k's biased exponent in the low bits.
+  constexpr T shifter = T(Bits(3) << (mantissa_bits - 1)) + (kSingle<T> ? 127 : 1023);
+  const T negative = -std::fabs(x);
+  const T shifted = negative * T(1.4426950408889634) + shifter;
+  const T k = shifted - shifter;
+  const T reduced = negative - k * T(0.693359375) + k * T(2.1219444005469058e-4);
+  Bits bits;
+  std::memcpy(&bits, &shifted, sizeof bits);
+  bits <<= mantissa_bits;
+  T power;
+  std::memcpy(&power, &bits, sizeof bits);
+  const T value = power * detail::exp_series<1, (kSingle<T> ? 6 : 12)>(reduced);
+  return negative < floor ? T(0) : value;
+}
+
+// The logistic function at x and at -x, each to full relative precision.
+template <class T>
+struct Sigmoids {
+  T at, opposite;
+};
+
+template <class T>
+ORDHINGE_INLINE Sigmoids<T> sigmoids(T x) {
+  const T e = exp_minus_abs(x), large = 1 / (1 + e), small = e * large;
+  return {x >= 0 ? large : small, x >= 0 ? small : large};
+}
+
+// log(1 + exp(x)).
+template <class T>
+ORDHINGE_INLINE T softplus(T x) {
+  const T e = exp_minus_abs(x), z = e / (2 + e);  // log(1 + e) = 2 atanh(z)
+  return (x > 0 ? x : T(0)) + 2 * z * detail::atanh_series<1, (kSingle<T> ? 13 : 31)>(z * z);
+}
+
+}  // namespace ordhinge

@@ -1,0 +1,3 @@
+"""The interface that the `_core_<instruction set>` extension modules share."""
+
+def default_threads() -> int: ...
