@@ -1,0 +1,99 @@
+#include "support/products.hpp"
+
+#include <utility>
+
+namespace ordhinge {
+namespace {
+
+template <class Scalar>
+constexpr int kLanes = std::max<int>(EIGEN_MAX_STATIC_ALIGN_BYTES, 16) / int(sizeof(Scalar));
+
+template <class Scalar>
+using Lanes = Eigen::Array<Scalar, kLanes<Scalar>, 1>;  // one register
+
+template <class Scalar>
+ORDHINGE_INLINE Lanes<Scalar> load(const Scalar* from) {
+  return Eigen::Map<const Lanes<Scalar>>(from);
+}
+
+// A register tile of Left x Right dot products. Past `count`, it repeats the last left column.
+template <int Left, int Right, class Scalar>
+ORDHINGE_INLINE void dot_tile(const Scalar* const* left, Index count, const Scalar* const* right,
+                              Rows rows, double* out, Index stride) {
+  const Scalar* columns[Left];
+  Lanes<Scalar> sums[Left][Right];
+  for (int i = 0; i < Left; ++i) {
+    columns[i] = left[std::min<Index>(i, count - 1)];
+    for (int j = 0; j < Right; ++j) sums[i][j].setZero();
+  }
+  for (Index row = rows.begin; row < rows.end; row += kLanes<Scalar>) {
+    Lanes<Scalar> values[Right];
+    for (int j = 0; j < Right; ++j) values[j] = load(right[j] + row);
+    for (int i = 0; i < Left; ++i) {
+      const Lanes<Scalar> value = load(columns[i] + row);
+      for (int j = 0; j < Right; ++j) sums[i][j] += value * values[j];
+    }
+  }
+  for (int i = 0; i < Left; ++i) {
+    for (int j = 0; j < Right; ++j) {
+      if (i < count) out[i + j * stride] += sums[i][j].sum();
+    }
+  }
+}
+
+template <int Count, class Scalar>
+ORDHINGE_INLINE void combine_tile(const Scalar* const* columns, const double* weights, Rows rows,
+                                  Scalar* out) {
+  const Scalar* from[Count];
+  Scalar factors[Count];
+  for (int j = 0; j < Count; ++j) from[j] = columns[j], factors[j] = Scalar(weights[j]);
+#pragma omp simd
+  for (Index row = rows.begin; row < rows.end; ++row) {
+    Scalar sum = out[row];
+    for (int j = 0; j < Count; ++j) sum += factors[j] * from[j][row];
+    out[row] = sum;
+  }
+}
+
+}  // namespace
+
+template <class Scalar>
+void add_dots(const Scalar* const* left, Index n_left, const Scalar* const* right, Index n_right,
+              Rows rows, double* out, Index stride) {
+  for_each_block(rows, [&](Rows block) {
+    Index i = 0;
+    if (n_right == 1) {
+      for (; i + 4 < n_left; i += 8) dot_tile<8, 1>(left + i, n_left - i, right, block, out + i, 0);
+    }
+    for (; i < n_left; i += 4) {
+      const Index count = n_left - i;
+      Index j = 0;
+      for (; j + 3 <= n_right; j += 3) {
+        dot_tile<4, 3>(left + i, count, right + j, block, out + i + j * stride, stride);
+      }
+      if (n_right - j == 2) {
+        dot_tile<4, 2>(left + i, count, right + j, block, out + i + j * stride, stride);
+      } else if (n_right - j == 1) {
+        dot_tile<4, 1>(left + i, count, right + j, block, out + i + j * stride, stride);
+      }
+    }
+  });
+}
+
+template <class Scalar>
+void add_combination(const Scalar* const* columns, const double* weights, Index count, Rows rows,
+                     Scalar* out) {
+  Index j = 0;
+  for (; j + 8 <= count; j += 8) combine_tile<8>(columns + j, weights + j, rows, out);
+  for (; j + 4 <= count; j += 4) combine_tile<4>(columns + j, weights + j, rows, out);
+  for (; j < count; ++j) combine_tile<1>(columns + j, weights + j, rows, out);
+}
+
+template void add_dots(const float* const*, Index, const float* const*, Index, Rows, double*,
+                       Index);
+template void add_dots(const double* const*, Index, const double* const*, Index, Rows, double*,
+                       Index);
+template void add_combination(const float* const*, const double*, Index, Rows, float*);
+template void add_combination(const double* const*, const double*, Index, Rows, double*);
+
+}  // namespace ordhinge
