@@ -1,0 +1,236 @@
+"""Predictors: from any table to a finite matrix of floats, the same way at fit and at predict."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+
+from ordhinge._inputs.arrays import all_finite, is_pandas, to_numpy
+from ordhinge._inputs.labels import as_number, factorize, listing
+
+MAX_LEVELS = 1000
+
+
+@dataclass(frozen=True)
+class FeatureEncoder:
+    """How input columns become terms, the columns of the matrix that a solver sees.
+
+    A column of numbers is one term. A text or categorical column is one 0/1 term for each level
+    but the first (alphabetical for text), named `column=level`.
+    """
+
+    n_columns: int
+    names: list[str] | None = None  # None if the input had no column names
+    levels: dict[int, list[str]] = field(default_factory=dict)  # by column, the reference first
+
+    @classmethod
+    def fit(cls, X: Any, *, what: str = "X") -> tuple[Self, np.ndarray]:
+        """The encoder of X, and X encoded. A clean array of floats is not copied."""
+        table, names = _as_table(X, what)
+        encoder = cls(table.shape[1], names)
+        columns = _split(table)
+        for j, column in enumerate(columns or ()):
+            if levels := column.find_levels(f"Column {encoder.columns[j]!r} of {what}"):
+                encoder.levels[j] = levels
+        if encoder.levels:
+            _refuse_repeats(encoder.terms, f"The encoded terms of {what} repeat")
+        return encoder, encoder._encode(table, columns, what)
+
+    def transform(self, X: Any, *, model: str = "the model") -> np.ndarray:
+        """X encoded. Columns are matched by name if both tables have names, else by position."""
+        table, names = _as_table(X, "X")
+        if names is not None and self.names is not None and names != self.names:
+            position = {name: j for j, name in enumerate(names)}
+            if absent := [name for name in self.names if name not in position]:
+                raise ValueError(f"X lacks columns that {model} was fitted on: {listing(absent)}.")
+            table = table.iloc[:, [position[name] for name in self.names]]
+        if table.shape[1] != self.n_columns:
+            raise ValueError(
+                f"X has {table.shape[1]} features, but {model} is expecting {self.n_columns} "
+                "features as input."
+            )
+        return self._encode(table, _split(table, always=bool(self.levels)), "X")
+
+    @cached_property
+    def columns(self) -> list[str]:
+        """The input columns' names, or x0, x1, ... if they had none."""
+        return self.names or [f"x{j}" for j in range(self.n_columns)]
+
+    @cached_property
+    def terms(self) -> list[str]:
+        if not self.levels:
+            return self.columns
+        return [
+            name if level is None else f"{name}={level}"
+            for j, name in enumerate(self.columns)
+            for level in self._coded_levels(j)
+        ]
+
+    @cached_property
+    def term_columns(self) -> np.ndarray:
+        """For each term, the position of the input column that it came from."""
+        widths = np.ones(self.n_columns, np.intp)
+        for j in self.levels:
+            widths[j] = len(self._coded_levels(j))
+        return np.repeat(np.arange(self.n_columns), widths)
+
+    def to_json(self) -> dict[str, Any]:
+        levels = {str(j): found for j, found in self.levels.items()}
+        return {"n_columns": self.n_columns, "names": self.names, "levels": levels}
+
+    @classmethod
+    def from_json(cls, record: dict[str, Any]) -> Self:
+        n_columns, names = int(record["n_columns"]), record["names"]
+        levels = {int(j): list(map(str, found)) for j, found in record["levels"].items()}
+        if not all(0 <= j < n_columns and found for j, found in levels.items()) or (
+            names is not None and len(set(names)) != n_columns
+        ):
+            raise ValueError("its columns, names and levels do not agree")
+        return cls(n_columns, names and list(map(str, names)), levels)
+
+    def _coded_levels(self, j: int) -> list[str] | list[None]:
+        # A column with one level keeps a constant term, so that every column has a term.
+        return (self.levels[j][1:] or self.levels[j]) if j in self.levels else [None]
+
+    def _encode(self, table: Any, columns: "list[_Column] | None", what: str) -> np.ndarray:
+        if columns is None:
+            matrix = _as_floats(table)
+        else:
+            matrix = np.empty((len(table), len(self.terms)), order="F")
+            starts = np.searchsorted(self.term_columns, np.arange(self.n_columns + 1))
+            for j, column in enumerate(columns):
+                title = f"Column {self.columns[j]!r} of {what}"
+                block = matrix[:, starts[j] : starts[j + 1]]
+                if j in self.levels:
+                    codes = column.level_codes(self.levels[j], title)[:, None]
+                    block[:] = codes == np.arange(len(self.levels[j]))[-block.shape[1] :]
+                    block[codes[:, 0] < 0] = np.nan
+                else:
+                    block[:, 0] = column.numbers(title)
+        if not all_finite(matrix):
+            bad = np.count_nonzero(~np.isfinite(matrix), axis=0)
+            counts = {self.columns[self.term_columns[t]]: bad[t] for t in np.flatnonzero(bad)}
+            where = listing((f"{name!r} ({n:,})" for name, n in counts.items()), 12, quote=False)
+            raise ValueError(
+                f"{what} has missing (NaN, blank, '?', 'NA') or infinite values in columns "
+                f"{where}. Drop those rows or fill them in."
+            )
+        return matrix
+
+
+class _Column:
+    """One column of a table that is not all numbers."""
+
+    def __init__(self, values: Any) -> None:
+        self.values = values
+        self.categorical = hasattr(values.dtype, "categories")
+        self.numeric = not self.categorical and values.dtype.kind in "biuf"
+
+    @cached_property
+    def _factors(self) -> tuple[np.ndarray, list[Any]]:
+        return factorize(self.values)
+
+    def _parse(self, title: str) -> list[float | None]:
+        if self.values.dtype.kind == "c":
+            raise ValueError(f"{title} is complex. Complex data not supported.")
+        try:
+            return [as_number(label) for label in self._factors[1]]
+        except TypeError:
+            kinds = {type(label).__name__ for label in self._factors[1]}
+            raise TypeError(
+                f"{title} holds {listing(sorted(kinds), quote=False)}, but each cell of the "
+                "argument must be a string or a number."
+            ) from None
+
+    def find_levels(self, title: str) -> list[str]:
+        """The column's levels, or none if it holds numbers."""
+        if self.numeric:
+            return []
+        codes, labels = self._factors
+        if not self.categorical:
+            is_number = np.array([number is not None for number in self._parse(title)], bool)
+            if is_number.all():
+                return []
+            if is_number.sum() > 1 and is_number[codes[codes >= 0]].mean() >= 0.5:
+                text = (labels[k] for k in np.flatnonzero(~is_number))
+                raise ValueError(
+                    f"{title} mixes numbers with text: {listing(text)}. Correct those cells or, "
+                    "if the values are categories, make the column categorical."
+                )
+        if len(labels) > min(MAX_LEVELS, max(10, len(codes) // 2)):
+            raise ValueError(
+                f"{title} has {len(labels):,} different labels in {len(codes):,} rows "
+                f"({listing(labels, 3)}), so it looks like an id, not a predictor. Leave it out."
+            )
+        levels = list(dict.fromkeys(map(_level_name, labels)))
+        return levels if self.categorical else sorted(levels, key=lambda s: (s.casefold(), s))
+
+    def level_codes(self, levels: list[str], title: str) -> np.ndarray:
+        codes, labels = self._factors
+        position = {level: k for k, level in enumerate(levels)}
+        found = list(map(_level_name, labels))
+        if unseen := [level for level in found if level not in position]:
+            raise ValueError(
+                f"{title} has levels that were not there in fitting: {listing(unseen)}. "
+                f"The known levels are {listing(levels, 12)}."
+            )
+        return np.array([*(position[level] for level in found), -1])[codes]
+
+    def numbers(self, title: str) -> np.ndarray:
+        if self.numeric:
+            return _as_floats(self.values)
+        (codes, labels), numbers = self._factors, self._parse(title)
+        if text := [label for label, number in zip(labels, numbers, strict=True) if number is None]:
+            raise ValueError(f"{title} must hold numbers, but has {listing(text)}.")
+        return np.array([*numbers, np.nan])[codes]
+
+
+def _level_name(label: Any) -> str:
+    """2, 2.0 and "2" are one level, as files and blanks change a column's type."""
+    return str(int(label) if isinstance(label, float) and label.is_integer() else label)
+
+
+def _refuse_repeats(names: list[str], message: str) -> None:
+    if len(set(names)) < len(names):
+        repeated = (name for name, count in Counter(names).items() if count > 1)
+        raise ValueError(f"{message}: {listing(repeated)}. Give each column its own name.")
+
+
+def _as_table(X: Any, what: str) -> tuple[Any, list[str] | None]:
+    """X as a DataFrame or a 2-D array that is not empty, and its column names."""
+    names = None
+    if not is_pandas(X):
+        X = to_numpy(X)
+    elif not (is_pandas(X.columns, "RangeIndex") and X.columns.equals(type(X.columns)(X.shape[1]))):
+        names = list(map(str, X.columns.tolist()))
+        _refuse_repeats(names, f"Column names of {what} repeat")
+    if X.ndim != 2:
+        raise ValueError(
+            f"{what} must be a table of samples by variables, but has shape {X.shape}. Reshape "
+            "your data: .reshape(-1, 1) for one variable, or .reshape(1, -1) for one sample."
+        )
+    if 0 in X.shape:
+        raise ValueError(
+            f"{what} is empty: it has 0 {'feature' if len(X) else 'sample'}(s) (shape={X.shape}) "
+            "while a minimum of 1 is required."
+        )
+    return X, names
+
+
+def _split(table: Any, always: bool = False) -> list[_Column] | None:
+    """The table's columns, or None if they all have a numeric type."""
+    if isinstance(table, np.ndarray):
+        return list(map(_Column, table.T)) if always or table.dtype.kind not in "biuf" else None
+    if always or any(dtype.kind not in "biuf" for dtype in set(table.dtypes.to_numpy())):
+        return [_Column(column) for _, column in table.items()]
+    return None
+
+
+def _as_floats(values: Any) -> np.ndarray:
+    array = values if isinstance(values, np.ndarray) else values.to_numpy()
+    if array.dtype == object:  # booleans beside numbers, or nullable columns
+        array = values.astype(np.float64).to_numpy()
+    clean = array.dtype in (np.float64, np.float32) and array.flags.aligned
+    return array if clean else array.astype(np.float64)

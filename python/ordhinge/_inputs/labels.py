@@ -1,0 +1,63 @@
+"""Columns of labels: which cells are blank, and the distinct values of the others."""
+
+from collections.abc import Iterable
+from itertools import islice
+from typing import Any
+
+import numpy as np
+
+# Text that stands for a missing value. "None" is not here, as it is a usual name for a grade.
+BLANKS = frozenset(
+    {"", "?", ".", "NA", "na", "N/A", "n/a", "NaN", "nan", "NAN", "NULL", "null", "<NA>", "#N/A"}
+)
+
+
+def listing(items: Iterable[object], limit: int = 6, *, quote: bool = True) -> str:
+    """The first few items, for a message."""
+    rest = iter(items)
+    plain = (item.item() if isinstance(item, np.generic) else item for item in islice(rest, limit))
+    shown = ", ".join(map(repr if quote else str, plain))
+    more = sum(1 for _ in rest)
+    return f"{shown} and {more:,} more" if more else shown
+
+
+def as_number(label: Any) -> float | None:
+    """The number that a label spells, if any."""
+    if isinstance(label, str) and "_" in label:  # Python reads "1_2" as 12
+        return None
+    try:
+        return float(label)
+    except ValueError:
+        return None
+
+
+def factorize(values: Any) -> tuple[np.ndarray, list[Any]]:
+    """Codes (-1 for a blank) and the labels that occur, without the space around text.
+
+    A categorical keeps its order. Other labels come in order of appearance.
+    """
+    import pandas as pd
+
+    if hasattr(values.dtype, "categories"):
+        categorical = pd.Categorical(values).remove_unused_categories()
+        codes, found = np.asarray(categorical.codes), categorical.categories.tolist()
+    else:
+        try:
+            codes, uniques = pd.factorize(values)
+        except TypeError as error:
+            raise TypeError(
+                f"Each cell of the argument must be a string or a number ({error})."
+            ) from None
+        found = uniques.tolist()
+    positions: dict[Any, int] = {}
+    recode = np.full(len(found) + 1, -1, np.int32)
+    for code, label in enumerate(found):
+        if isinstance(label, bytes):
+            label = label.decode()
+        if isinstance(label, np.generic):
+            label = label.item()
+        if isinstance(label, str):
+            label = label.strip()
+        if label not in BLANKS:
+            recode[code] = positions.setdefault(label, len(positions))
+    return recode[codes], list(positions)

@@ -1,0 +1,47 @@
+"""The ordinal regression of Karmann and Gégout-Petit's simulation study."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from ordhinge.simulate.graphs import check_choice, gaussian_sample, signed_graph
+
+
+class SimulatedRegression(NamedTuple):
+    X: np.ndarray
+    y: np.ndarray  # classes 0, 1, ...
+    coef: np.ndarray
+    thresholds: np.ndarray
+
+
+def ordinal_regression(
+    n_samples: int = 200,
+    n_features: int = 50,
+    *,
+    coef: Sequence[float] = (8, 6, 4, 2),
+    n_classes: int = 3,
+    density: float = 0.6,
+    link: str = "logit",
+    random_state: int | np.random.Generator | None = 0,
+) -> SimulatedRegression:
+    """Draw from P(y <= j | x) = F(thresholds[j] - x . coef), with classes of equal size.
+
+    The predictors are standard normal, and each pair is conditionally dependent with probability
+    `density`. `coef` holds the leading coefficients; the others are zero.
+    """
+    if len(coef) > n_features or not 2 <= n_classes <= n_samples:
+        raise ValueError("len(coef) <= n_features and 2 <= n_classes <= n_samples must hold.")
+    rng = np.random.default_rng(random_state)
+    noise = {
+        "logit": rng.logistic,
+        "probit": rng.normal,
+        "cloglog": lambda size: -rng.gumbel(size=size),
+    }
+    check_choice("link", link, noise)
+    edges = signed_graph("random", n_features, density, "negative", rng)
+    X, _ = gaussian_sample(edges, n_samples, rng)
+    full = np.pad(np.asarray(coef, float), (0, n_features - len(coef)))
+    latent = X @ full + noise[link](size=n_samples)  # type: ignore[operator]
+    thresholds = np.quantile(latent, np.arange(1, n_classes) / n_classes)
+    return SimulatedRegression(X, thresholds.searchsorted(latent), full, thresholds)
