@@ -1,0 +1,93 @@
+"""Fitted models as versioned JSON. Loading one runs no code from the file."""
+
+import json
+from contextlib import suppress
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+import ordhinge
+from ordhinge._inputs import FeatureEncoder
+from ordhinge._output import staged_file, to_plain, write_json
+
+if TYPE_CHECKING:
+    from ordhinge._estimator import CumulativeClassifier
+
+FORMAT = "ordhinge model"
+VERSION = 1
+_MODELS = ("NNMARSClassifier", "OrdinalLasso", "OrdinalLassoCV")
+
+
+def save_model(model: "CumulativeClassifier", path: str | PathLike[str]) -> None:
+    kind = next(base for base in type(model).__mro__ if base.__name__ in _MODELS)
+    parameters = {}
+    for name in kind().get_params():
+        with suppress(TypeError):  # a splitter or a generator has no bearing on predictions
+            parameters[name] = to_plain(getattr(model, name))
+    record = {
+        "format": FORMAT,
+        "version": VERSION,
+        "written_by": f"ordhinge {ordhinge.__version__}",
+        "model": kind.__name__,
+        "parameters": parameters,
+        "inputs": model.encoder_.to_json(),
+        "classes": model.classes_,
+        "fitted": model._get_state(),
+    }
+    with staged_file(path) as staged:
+        write_json(record, staged)
+
+
+def load_model(path: str | PathLike[str]) -> Any:
+    """The fitted model that `model.save(path)` wrote."""
+    try:
+        record = json.loads(Path(path).expanduser().read_bytes())
+    except (ValueError, RecursionError) as error:
+        raise ValueError(f"{path} is not an ordhinge model file, or is damaged: {error}") from None
+    if not isinstance(record, dict) or record.get("format") != FORMAT:
+        raise ValueError(f"{path} is not an ordhinge model file.")
+    if record.get("version") != VERSION:
+        raise ValueError(
+            f"{path} has format version {record.get('version')!r}, but this ordhinge reads "
+            f"version {VERSION}. Upgrade ordhinge, or fit the model again."
+        )
+    try:
+        return _restore(record)
+    except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError) as error:
+        cause = f"it lacks {error}" if isinstance(error, KeyError) else error
+        raise ValueError(f"The model file {path} is damaged: {cause}.") from None
+
+
+def read_array(
+    state: dict[str, Any], name: str, shape: tuple[int | None, ...], *, finite: bool = True
+) -> np.ndarray:
+    """A saved array of floats, checked against `shape`, in which None stands for any length."""
+    array = np.array(state[name], np.float64)
+    if array.ndim != len(shape) or any(
+        wanted not in (None, found) for wanted, found in zip(shape, array.shape, strict=True)
+    ):
+        raise ValueError(f"{name} has shape {array.shape}, not {shape}")
+    if finite and not np.isfinite(array).all():
+        raise ValueError(f"{name} is not finite")
+    return array
+
+
+def _restore(record: dict[str, Any]) -> "CumulativeClassifier":
+    from ordhinge._links import LINKS
+
+    if record["model"] not in _MODELS:
+        raise ValueError(f"{record['model']!r} is not a known model")
+    model = getattr(ordhinge, record["model"])(**record["parameters"])
+    labels = list(record["classes"])
+    if len(set(labels)) != len(labels) or len(labels) < 2:
+        raise ValueError("it needs at least two distinct classes")
+    classes = np.array(labels, object if any(isinstance(label, str) for label in labels) else None)
+    model._describe_inputs(FeatureEncoder.from_json(record["inputs"]), classes)
+    model._set_state(record["fitted"])
+    if model.thresholds_.shape != (len(classes) - 1,) or np.any(np.diff(model.thresholds_) < 0):
+        raise ValueError("its thresholds are out of order, or do not match its classes")
+    if getattr(model, "link", "logit") not in LINKS:
+        raise ValueError(f"{model.link!r} is not a known link")
+    return model

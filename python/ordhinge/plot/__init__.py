@@ -1,0 +1,22 @@
+"""Plots. Each function draws on `ax`, or on a new figure, and returns the matplotlib axes."""
+
+from importlib import import_module
+from typing import Any
+
+_HOMES = {
+    "detection_rates": "selection",
+    "network": "networks",
+    "statistics": "selection",
+}
+
+__all__ = [*_HOMES]
+
+
+def __getattr__(name: str) -> Any:
+    if name in _HOMES:
+        return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__
