@@ -24,9 +24,10 @@ class Execution {
 
   // Runs body(task, worker) for each task, in any order; worker < threads() names a workspace.
   // Results must not depend on the worker. The first exception stops the loop and is rethrown.
+  // Work that is not `large` stays on this thread.
   template <class Body>
-  void for_each(Index tasks, Body&& body) {
-    if (tasks > 1 && threads() > 1) return spread(tasks, body);
+  void for_each(Index tasks, Body&& body, bool large = true) {
+    if (large && tasks > 1 && threads() > 1) return spread(tasks, body);
     for (Index task = 0; task < tasks; ++task) body(task, 0);
   }
 

@@ -17,18 +17,19 @@ ORDHINGE_INLINE Lanes<Scalar> load(const Scalar* from) {
 }
 
 // A register tile of Left x Right dot products. Past `count`, it repeats the last left column.
+// The block starts at entry `shift` of the right-hand vectors.
 template <int Left, int Right, class Scalar>
 ORDHINGE_INLINE void dot_tile(const Scalar* const* left, Index count, const Scalar* const* right,
-                              Rows rows, double* out, Index stride) {
+                              Rows rows, Index shift, double* out, Index stride) {
   const Scalar* columns[Left];
   Lanes<Scalar> sums[Left][Right];
   for (int i = 0; i < Left; ++i) {
-    columns[i] = left[std::min<Index>(i, count - 1)];
+    columns[i] = left[std::min<Index>(i, count - 1)] + rows.begin;
     for (int j = 0; j < Right; ++j) sums[i][j].setZero();
   }
-  for (Index row = rows.begin; row < rows.end; row += kLanes<Scalar>) {
+  for (Index row = 0; row < rows.size(); row += kLanes<Scalar>) {
     Lanes<Scalar> values[Right];
-    for (int j = 0; j < Right; ++j) values[j] = load(right[j] + row);
+    for (int j = 0; j < Right; ++j) values[j] = load(right[j] + shift + row);
     for (int i = 0; i < Left; ++i) {
       const Lanes<Scalar> value = load(columns[i] + row);
       for (int j = 0; j < Right; ++j) sums[i][j] += value * values[j];
@@ -55,29 +56,41 @@ ORDHINGE_INLINE void combine_tile(const Scalar* const* columns, const double* we
   }
 }
 
+template <class Scalar>
+void dot_block(const Scalar* const* left, Index n_left, const Scalar* const* right, Index n_right,
+               Rows block, Index shift, double* out, Index stride) {
+  Index i = 0;
+  for (; n_right == 1 && i + 4 < n_left; i += 8) {
+    dot_tile<8, 1>(left + i, n_left - i, right, block, shift, out + i, 0);
+  }
+  for (; i < n_left; i += 4) {
+    const Index count = n_left - i;
+    Index j = 0;
+    for (; j + 3 <= n_right; j += 3) {
+      dot_tile<4, 3>(left + i, count, right + j, block, shift, out + i + j * stride, stride);
+    }
+    if (n_right - j == 2) {
+      dot_tile<4, 2>(left + i, count, right + j, block, shift, out + i + j * stride, stride);
+    } else if (n_right - j == 1) {
+      dot_tile<4, 1>(left + i, count, right + j, block, shift, out + i + j * stride, stride);
+    }
+  }
+}
+
 }  // namespace
 
 template <class Scalar>
 void add_dots(const Scalar* const* left, Index n_left, const Scalar* const* right, Index n_right,
               Rows rows, double* out, Index stride) {
   for_each_block(rows, [&](Rows block) {
-    Index i = 0;
-    if (n_right == 1) {
-      for (; i + 4 < n_left; i += 8) dot_tile<8, 1>(left + i, n_left - i, right, block, out + i, 0);
-    }
-    for (; i < n_left; i += 4) {
-      const Index count = n_left - i;
-      Index j = 0;
-      for (; j + 3 <= n_right; j += 3) {
-        dot_tile<4, 3>(left + i, count, right + j, block, out + i + j * stride, stride);
-      }
-      if (n_right - j == 2) {
-        dot_tile<4, 2>(left + i, count, right + j, block, out + i + j * stride, stride);
-      } else if (n_right - j == 1) {
-        dot_tile<4, 1>(left + i, count, right + j, block, out + i + j * stride, stride);
-      }
-    }
+    dot_block(left, n_left, right, n_right, block, block.begin, out, stride);
   });
+}
+
+template <class Scalar>
+void add_block_dots(const Scalar* const* left, Index n_left, const Scalar* const* right,
+                    Index n_right, Rows block, double* out, Index stride) {
+  dot_block(left, n_left, right, n_right, block, 0, out, stride);
 }
 
 template <class Scalar>
@@ -93,6 +106,10 @@ template void add_dots(const float* const*, Index, const float* const*, Index, R
                        Index);
 template void add_dots(const double* const*, Index, const double* const*, Index, Rows, double*,
                        Index);
+template void add_block_dots(const float* const*, Index, const float* const*, Index, Rows, double*,
+                             Index);
+template void add_block_dots(const double* const*, Index, const double* const*, Index, Rows,
+                             double*, Index);
 template void add_combination(const float* const*, const double*, Index, Rows, float*);
 template void add_combination(const double* const*, const double*, Index, Rows, double*);
 

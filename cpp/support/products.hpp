@@ -37,6 +37,11 @@ template <class Scalar>
 void add_dots(const Scalar* const* left, Index n_left, const Scalar* const* right, Index n_right,
               Rows rows, double* out, Index stride);
 
+// The same for one block, where each right[j] holds only the block's rows.
+template <class Scalar>
+void add_block_dots(const Scalar* const* left, Index n_left, const Scalar* const* right,
+                    Index n_right, Rows block, double* out, Index stride);
+
 // out[row] += sum over j of weights[j] * columns[j][row], for the rows in `rows`.
 template <class Scalar>
 void add_combination(const Scalar* const* columns, const double* weights, Index count, Rows rows,

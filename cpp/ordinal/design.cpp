@@ -1,0 +1,162 @@
+#include "ordinal/design.hpp"
+
+#include <stdexcept>
+
+namespace ordhinge::ordinal {
+namespace {
+
+constexpr Index kStripColumns = 16, kTileRows = 256;
+constexpr Index kTaskProducts = 1 << 18;  // multiplications worth handing to another thread
+constexpr Index kPoolBytes = 1 << 20;     // knockoff copies kept from one path to the next
+
+using Tile = Eigen::Array<double, kTileRows, kStripColumns>;
+
+template <class Input>
+void read_tile(const Table<Input>& table, Index first_row, Index rows, Index first_column,
+               Index columns, Tile& tile) {
+  const Input* corner = table.data + first_column * table.column_stride;
+  if (table.row_stride == 1 && !table.subset) {
+    for (Index j = 0; j < columns; ++j) {
+      std::copy_n(corner + j * table.column_stride + first_row, rows, &tile(0, j));
+    }
+    return;
+  }
+  const auto start = [&](Index i) {
+    return corner + (table.subset ? Index(table.subset[i]) : i) * table.row_stride;
+  };
+  for (Index i = 0; i < rows; ++i) {
+#ifdef __GNUC__
+    // The hardware does not follow strides this long.
+    const Input* ahead = start(std::min(first_row + i + 12, table.rows - 1));
+    for (const Index j : {Index(0), columns / 2, columns - 1}) {
+      __builtin_prefetch(ahead + j * table.column_stride);
+    }
+#endif
+    const Input* row = start(first_row + i);
+    for (Index j = 0; j < columns; ++j) tile(i, j) = row[j * table.column_stride];
+  }
+}
+
+}  // namespace
+
+template <class Input, class Scalar>
+void standardize(const Table<Input>& table, const double* weights, Scalar* out, double* means,
+                 double* scales, Execution& execution) {
+  const Index n = table.rows, stride = padded(n);
+  Vector<double> shares = Vector<double>::Ones(n);
+  if (weights) shares = Eigen::Map<const Vector<double>>(weights, n);
+  Index anchor = 0;  // a row that counts
+  shares /= shares.maxCoeff(&anchor);
+  shares /= shares.sum();
+
+  const auto strip = [&](Index task, int) {
+    execution.check();
+    const Index first = task * kStripColumns;
+    const Index count = std::min(kStripColumns, table.columns - first);
+    // Subtracting one of a column's own values first makes a constant column exactly zero.
+    Tile tile;
+    read_tile(table, anchor, 1, first, count, tile);
+    for (Index j = 0; j < count; ++j) means[first + j] = tile(0, j);
+    for (Index row = 0; row < n; row += kTileRows) {
+      const Index rows = std::min(kTileRows, n - row);
+      read_tile(table, row, rows, first, count, tile);
+      for (Index j = 0; j < count; ++j) {
+        Eigen::Map<Vector<Scalar>>(out + (first + j) * stride + row, rows) =
+            (tile.col(j).head(rows) - means[first + j]).template cast<Scalar>();
+      }
+    }
+    for (Index j = first; j < first + count; ++j) {
+      std::fill(out + j * stride + n, out + (j + 1) * stride, Scalar(0));
+      Eigen::Map<Vector<Scalar>> column(out + j * stride, n);
+      const auto values = column.template cast<double>();
+      const double mean = (shares * values).sum();
+      double scale = std::sqrt((shares * (values - mean).square()).sum());
+      if (!(scale > 1e-140 && scale < 1e140)) {  // the squares left the range of a double
+        scale = (shares.sqrt() * (values - mean)).matrix().stableNorm();
+      }
+      if (!std::isfinite(mean + scale)) {
+        throw std::invalid_argument("X holds NaN, infinity or numbers too large to subtract.");
+      }
+      if (scale < 1e-300) scale = 0;
+      column = ((values - mean) * (scale > 0 ? 1 / scale : 0)).template cast<Scalar>();
+      means[j] += mean;
+      scales[j] = scale;
+    }
+  };
+  execution.for_each(ceil_div(table.columns, kStripColumns), strip,
+                     n * table.columns > kTaskProducts / 4);
+}
+
+template <class Scalar>
+void dots(const Scalar* const* left, Index n_left, const Scalar* const* right, Index n_right,
+          Rows rows, double* out, Index stride, Execution& execution) {
+  const Index width = 8 * ceil_div(kTaskProducts, 8 * rows.size() * n_right);
+  execution.for_each(ceil_div(n_left, width), [&](Index task, int) {
+    const Index first = task * width, count = std::min(width, n_left - first);
+    for (Index j = 0; j < n_right; ++j) std::fill_n(out + first + j * stride, count, 0.0);
+    add_dots(left + first, count, right, n_right, rows, out + first, stride);
+  });
+}
+
+template <class Scalar>
+Columns<Scalar>::Columns(const Design<Scalar>& design) : design_(design) {
+  for (Index j = 0; j < design.columns; ++j) pointers_.push_back(design.column(j));
+}
+
+template <class Scalar>
+void Columns<Scalar>::set_knockoffs(Index first, const std::int32_t* permutation) {
+  const bool small = pool_used_ * design_.rows * Index(sizeof(Scalar)) < kPoolBytes;
+  if (permutation == permutation_ && small) return;
+  permutation_ = permutation;
+  copies_.assign(originals() - first, nullptr);
+  pool_used_ = 0;
+}
+
+template <class Scalar>
+const Scalar* Columns<Scalar>::column(Index j) {
+  if (j < originals()) return pointers_[j];
+  const Scalar*& copy = copies_[j - originals()];
+  if (!copy) {
+    if (pool_used_ == Index(pool_.size())) {
+      pool_.push_back(Vector<Scalar>::Zero(padded(design_.rows)));
+    }
+    Scalar* to = pool_[pool_used_++].data();
+    const Scalar* from = pointers_[j - Index(copies_.size())];
+    for (Index i = 0; i < design_.rows; ++i) to[i] = from[permutation_[i]];
+    copy = to;
+  }
+  return copy;
+}
+
+template <class Scalar>
+void Columns<Scalar>::products(const Scalar* const* vectors, Index count, double* out,
+                               Execution& execution) {
+  const Rows rows{0, padded(design_.rows)};
+  const Index p = originals(), knockoffs = size() - p;
+  if (knockoffs == 0) return dots(pointers_.data(), p, vectors, count, rows, out, p, execution);
+  unpermuted_.setZero(rows.size());
+  Scalar* moved = unpermuted_.data();
+  for (Index k = 0; k < count; ++k, out += size()) {
+    for (Index i = 0; i < design_.rows; ++i) moved[permutation_[i]] = vectors[k][i];
+    const Scalar* both[] = {vectors[k], moved};
+    const Index first = p - knockoffs;
+    dots(pointers_.data(), first, both, 1, rows, out, 0, execution);
+    dots(pointers_.data() + first, knockoffs, both, 2, rows, out + first, knockoffs, execution);
+  }
+}
+
+template void standardize(const Table<float>&, const double*, float*, double*, double*, Execution&);
+template void standardize(const Table<float>&, const double*, double*, double*, double*,
+                          Execution&);
+template void standardize(const Table<double>&, const double*, float*, double*, double*,
+                          Execution&);
+template void standardize(const Table<double>&, const double*, double*, double*, double*,
+                          Execution&);
+template void dots(const float* const*, Index, const float* const*, Index, Rows, double*, Index,
+                   Execution&);
+template void dots(const double* const*, Index, const double* const*, Index, Rows, double*, Index,
+                   Execution&);
+template class Columns<float>;
+template class Columns<double>;
+
+}  // namespace ordhinge::ordinal

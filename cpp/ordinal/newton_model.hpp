@@ -1,0 +1,64 @@
+// A quadratic model of the objective in the active parameters.
+//
+// The rows' curvature is frozen at the last refresh, and variables that enter later use the frozen
+// values too. So the model is always the exact Hessian of some earlier point, and positive
+// definite. Solvers refresh it once the iterations lost to its age have cost as much as a refresh.
+#pragma once
+
+#include "ordinal/inverse_factor.hpp"
+#include "ordinal/working_set.hpp"
+
+namespace ordhinge::ordinal {
+
+// A copy of the active members, to return to.
+using Snapshot = std::vector<Member>;
+
+template <class Scalar>
+class NewtonModel {
+ public:
+  // With more than `dense_limit` active parameters, the variables' Hessian is taken as diagonal.
+  NewtonModel(WorkingSet<Scalar>& set, Index dense_limit);
+
+  // Freezes the curvature at the set's scores.
+  void refresh(double penalty);
+
+  // Counts `iterations` as lost, and says whether a refresh is now due.
+  bool waste(double iterations);
+
+  // Takes in the members that the set has activated since the last call. Each new Hessian column,
+  // down to its diagonal, goes to `observe` if given.
+  using Observer = std::function<void(const double* column)>;
+  void extend(const Observer& observe = {});
+
+  void deactivate(Index position);
+  Index size() const { return factor_.size() + Index(diagonal_.size()); }
+  bool diagonal() const { return !diagonal_.empty(); }
+
+  // Replaces x[0 .. set.active) with the inverse Hessian times it.
+  void solve(double* x);
+
+  // Writes the change of the rows' slopes when the active parameters change by `direction`, and
+  // returns the largest change of a score.
+  double slope_change(const double* direction, Scalar* out);
+
+  Snapshot snapshot() const { return {&set_[0], &set_[0] + set_.active}; }
+
+  // Makes `point` the active members, and evaluates it.
+  void restore(const Snapshot& point);
+
+ private:
+  double ridge(Index position) const;
+  void extend_dense(Index end, const Observer& observe);
+  void extend_diagonal();
+
+  WorkingSet<Scalar>& set_;
+  const Likelihood<Scalar>& likelihood_;
+  const Index dense_limit_;
+  Curvature<Scalar> curvature_;
+  InverseFactor<Scalar> factor_;  // of the leading parameters
+  std::vector<double> diagonal_;  // of the rest
+  std::vector<double> columns_, changes_;
+  double penalty_ = 0, wasted_ = 0;
+};
+
+}  // namespace ordhinge::ordinal

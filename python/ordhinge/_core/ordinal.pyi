@@ -1,0 +1,44 @@
+from collections.abc import Callable
+
+import numpy as np
+
+from ordhinge.ordinal.problem import Problem
+
+def standardize(
+    x: np.ndarray,
+    *,
+    rows: np.ndarray | None = None,
+    weights: np.ndarray | None = None,
+    single: bool = False,
+    threads: int,
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]: ...
+def path(
+    problem: Problem,
+    *,
+    penalties: list[float],
+    radii: list[float],
+    n_points: int,
+    min_ratio: float,
+    max_entries: int,
+    tolerance: float,
+    classic: bool,
+    max_iterations: int,
+    threads: int,
+    progress: Callable[[int], None] | None,
+) -> dict[str, np.ndarray]: ...
+def entries(problem: Problem, *, min_penalty: float, threads: int) -> dict[str, np.ndarray]: ...
+def sweep(
+    *,
+    design: np.ndarray,
+    scales: np.ndarray,
+    covariates: int,
+    labels: np.ndarray,
+    own_columns: np.ndarray,
+    permutations: np.ndarray,
+    min_ratio: float,
+    max_entries: int,
+    max_knockoffs: int,
+    accuracy: float,
+    threads: int,
+    progress: Callable[[int], None] | None,
+) -> dict[str, np.ndarray]: ...

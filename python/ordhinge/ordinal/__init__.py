@@ -1,0 +1,1 @@
+"""Penalised cumulative-link regression: the path and the estimators built on it."""
