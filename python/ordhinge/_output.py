@@ -10,6 +10,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
 
+from ordhinge import __version__
 from ordhinge._inputs.labels import as_number
 
 if TYPE_CHECKING:
@@ -79,3 +80,15 @@ def to_plain(value: Any) -> Any:
     if value is None or isinstance(value, str | int | float):
         return value
     raise TypeError(f"A {type(value).__name__} cannot be saved as JSON: {value!r}.")
+
+
+def write_settings(kind: str, record: dict[str, Any], folder: Path) -> None:
+    """Write settings.json, the versioned record of how a result was made."""
+    header = {"format": f"ordhinge {kind}", "version": 1, "written_by": f"ordhinge {__version__}"}
+    write_json(header | record, folder / "settings.json")
+
+
+def describe_cut(rule: str, fdr: float | None) -> str:
+    if rule == "fdr":
+        return f"at a false discovery rate of {fdr:g}"
+    return f"by the {rule} rule, which has no error control"

@@ -53,7 +53,9 @@ def like_input(array: np.ndarray, X: object) -> Any:
     source: Any = X
     follows = array.dtype.kind == "f" and source.dtype in (torch.float32, torch.float64)
     dtype = source.dtype if follows else None
-    return torch.as_tensor(np.require(array, requirements="CW"), dtype=dtype, device=source.device)
+    return torch.as_tensor(
+        np.require(array, requirements=["C", "W"]), dtype=dtype, device=source.device
+    )
 
 
 def all_finite(array: np.ndarray) -> bool:

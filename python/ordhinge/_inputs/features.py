@@ -1,5 +1,6 @@
 """Predictors: from any table to a finite matrix of floats, the same way at fit and at predict."""
 
+import unicodedata
 from collections import Counter
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -165,12 +166,25 @@ class _Column:
                 f"({listing(labels, 3)}), so it looks like an id, not a predictor. Leave it out."
             )
         levels = list(dict.fromkeys(map(_level_name, labels)))
-        return levels if self.categorical else sorted(levels, key=lambda s: (s.casefold(), s))
+        if self.categorical:
+            return levels
+        spellings: dict[str, str] = {}
+        for level in levels:
+            key = unicodedata.normalize("NFKC", level).casefold().rstrip(".")
+            if spellings.setdefault(key, level) != level:
+                raise ValueError(
+                    f"{title} has both {spellings[key]!r} and {level!r}. Spell them alike or, if "
+                    "they do differ, make the column categorical."
+                )
+        return [spellings[key] for key in sorted(spellings)]
 
     def level_codes(self, levels: list[str], title: str) -> np.ndarray:
         codes, labels = self._factors
         position = {level: k for k, level in enumerate(levels)}
-        found = list(map(_level_name, labels))
+        found = [_level_name(label) for label in labels]
+        for k, level in enumerate(found):
+            if level not in position and (number := as_number(level)) is not None:
+                found[k] = _level_name(number)  # the level 2, read from a file as "2.0"
         if unseen := [level for level in found if level not in position]:
             raise ValueError(
                 f"{title} has levels that were not there in fitting: {listing(unseen)}. "

@@ -123,7 +123,8 @@ def _numeric_codes(column: np.ndarray, whole: bool) -> tuple[np.ndarray, np.ndar
 
 
 def _is_continuous(labels: np.ndarray, n_rows: int) -> bool:
-    return len(labels) > max(10, n_rows // 2) and labels.dtype.kind == "f" and np.any(labels % 1)
+    many = len(labels) > max(10, n_rows // 2)
+    return many and labels.dtype.kind == "f" and bool(np.any(labels % 1))
 
 
 def _class_order(column: Any, labels: np.ndarray, classes: Any) -> np.ndarray:

@@ -1,25 +1,20 @@
 """Graphs, and Gaussian samples whose conditional dependences follow them."""
 
-from collections.abc import Collection
-
 import numpy as np
+
+from ordhinge._inputs.options import check_choice
 
 GRAPHS = ("chain", "hub", "band", "random", "empty")
 HUB_SIZE = 10
 _NEGATIVE_SHARE = {"positive": 0.0, "negative": 1.0, "mixed": 0.5}
 
 
-def check_choice(name: str, value: str, choices: Collection[str]) -> None:
-    if value not in choices:
-        raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}.")
-
-
 def signed_graph(
     graph: str, size: int, density: float, signs: str, rng: np.random.Generator
 ) -> np.ndarray:
     """A symmetric matrix with +1 or -1 on each edge. `density` applies to the random graph."""
-    check_choice("graph", graph, GRAPHS)
-    check_choice("signs", signs, _NEGATIVE_SHARE)
+    check_choice(graph, "graph", GRAPHS)
+    check_choice(signs, "signs", list(_NEGATIVE_SHARE))
     first, second = np.triu_indices(size, 1)
     if graph == "random":
         linked = rng.random(len(first)) < density

@@ -67,9 +67,9 @@ def _with_zeros(latent: np.ndarray, zero_share: float, rng: np.random.Generator)
     values = np.logaddexp(0, latent + 6)  # about latent + 6, and always positive
     if zero_share == 0:
         return values
-    shares = rng.beta(5 * zero_share, 5 * (1 - zero_share), latent.shape[1]).clip(1e-9, 1 - 1e-9)
+    shares = rng.beta(5 * zero_share, 5 * (1 - zero_share), latent.shape[1])
     signal = NormalDist(0, np.hypot(1, _DETECTION_NOISE))
-    limits = [signal.inv_cdf(share) for share in shares]
+    limits = [signal.inv_cdf(share) for share in np.clip(shares, 1e-9, 1 - 1e-9)]
     return values * (rng.normal(latent, _DETECTION_NOISE) > limits)
 
 

@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ordhinge.simulate.graphs import check_choice, gaussian_sample, signed_graph
+from ordhinge._inputs.options import check_choice
+from ordhinge.simulate.graphs import gaussian_sample, signed_graph
 
 
 class SimulatedRegression(NamedTuple):
@@ -38,7 +39,7 @@ def ordinal_regression(
         "probit": rng.normal,
         "cloglog": lambda size: -rng.gumbel(size=size),
     }
-    check_choice("link", link, noise)
+    check_choice(link, "link", list(noise))
     edges = signed_graph("random", n_features, density, "negative", rng)
     X, _ = gaussian_sample(edges, n_samples, rng)
     full = np.pad(np.asarray(coef, float), (0, n_features - len(coef)))

@@ -1,0 +1,3 @@
+from ordhinge.cli import main
+
+raise SystemExit(main())

@@ -1,0 +1,99 @@
+"""Options that several commands share."""
+
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+from typing import Any
+
+
+def add_file_arguments(parser: ArgumentParser) -> None:
+    """FILE and how to read it, for `reading.read_file`."""
+    parser.add_argument(
+        "file", type=Path, metavar="FILE", help="CSV, TSV, xlsx, QIIME or BIOM; it may be gzipped"
+    )
+    group = parser.add_argument_group("reading FILE")
+    group.add_argument(
+        "--orientation",
+        choices=("auto", "samples-in-rows", "samples-in-columns"),
+        default="auto",
+        help="auto means rows, except in QIIME and BIOM files",
+    )
+    group.add_argument(
+        "--id-column",
+        metavar="COLUMN",
+        help="the column of ids (default: the first, if it is text with no repeats or is named "
+        "like an id)",
+    )
+    group.add_argument("--no-id-column", action="store_false", dest="id_column", default=None)
+    group.add_argument("--sheet", help="the sheet, if a workbook has several tables")
+    group.add_argument("--decimal", choices=(".", ","), metavar="MARK", help="'.' or ','")
+    group.add_argument("--encoding", default="utf-8-sig", help="if it is not UTF-8")
+    group.add_argument(
+        "--drop-missing",
+        action="store_true",
+        help="leave out samples with a blank in a used column",
+    )
+
+
+def add_column_arguments(parser: ArgumentParser, *, covariates: bool = False) -> None:
+    """FILE, its metadata and the roles of their columns, for `reading.read_samples`."""
+    add_file_arguments(parser)
+    group = parser.add_argument_group("columns")
+    several: dict[str, Any] = {"nargs": "+", "action": "extend", "default": [], "metavar": "COLUMN"}
+    group.add_argument("--columns", **several, help="use only these variables")
+    group.add_argument("--exclude", **several, help="leave out these variables")
+    group.add_argument("--categorical", **several, help="read these as categories, not numbers")
+    group.add_argument(
+        "--metadata",
+        type=Path,
+        metavar="FILE",
+        help="a table, joined by sample id, in which to find the columns that other options name",
+    )
+    group.add_argument("--groups", metavar="COLUMN", help="the subject, if samples are repeated")
+    if covariates:
+        group.add_argument("--covariates", **several, help="adjust for these, without penalty")
+
+
+def add_target_arguments(
+    parser: ArgumentParser, *, covariates: bool = False, weights: bool = False
+) -> None:
+    """All that a model of one outcome needs, for `reading.read_samples`."""
+    parser.add_argument("--target", required=True, metavar="COLUMN", help="the outcome")
+    parser.add_argument(
+        "--classes",
+        nargs="+",
+        metavar="CLASS",
+        help="the classes from lowest to highest; of two, the second is the one modelled",
+    )
+    if weights:
+        parser.add_argument("--weights", metavar="COLUMN", help="how many times each row counts")
+    add_column_arguments(parser, covariates=covariates)
+
+
+def add_threads_argument(parser: ArgumentParser) -> None:
+    parser.add_argument("--n-jobs", type=int, metavar="N", help="threads (default: all)")
+
+
+def add_knockoff_arguments(parser: ArgumentParser) -> None:
+    group = parser.add_argument_group("knockoffs")
+    group.add_argument(
+        "--rule",
+        choices=("fdr", "gaps", "changepoint"),
+        help="fdr (the default) limits false discoveries; the two published rules do not",
+    )
+    group.add_argument("--fdr", type=float, help="the share of false discoveries (default: 0.1)")
+    group.add_argument("--n-draws", type=int, metavar="N", help="draws of the knockoffs")
+    group.add_argument(
+        "--max-entries", type=int, metavar="N", help="stop each path after N entries"
+    )
+    group.add_argument("--seed", type=int, dest="random_state", metavar="N", help="(default: 0)")
+    group.add_argument("--device", help="cpu (the default) or cuda")
+    add_threads_argument(parser)
+
+
+def given(args: Namespace, *names: str) -> dict[str, Any]:
+    """The named options that the user gave, so that the library's defaults hold for the others."""
+    return {name: getattr(args, name) for name in names if getattr(args, name) is not None}
+
+
+def knockoff_options(args: Namespace) -> dict[str, Any]:
+    return given(args, "rule", "fdr", "n_draws", "max_entries", "random_state", "device", "n_jobs")

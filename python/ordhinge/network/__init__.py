@@ -1,0 +1,1 @@
+"""Networks of conditional dependence among zero-inflated variables."""

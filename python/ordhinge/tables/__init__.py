@@ -1,0 +1,5 @@
+"""Read tables of samples by variables from the files that users have."""
+
+from ordhinge.tables.read import read_table
+
+__all__ = ["read_table"]

@@ -1,0 +1,116 @@
+"""Find the separator, the header and the decimal mark from the first rows of delimited text."""
+
+import csv
+import io
+import re
+import unicodedata
+from collections import Counter
+from dataclasses import dataclass
+from itertools import chain, islice
+
+_HEAD_LINES = 100
+_HEAD_CELLS = 50_000
+
+# A number as written with each decimal mark; the other mark may group its thousands.
+NUMBER = {
+    point: re.compile(
+        rf"[-+]?((\d+|[1-9]\d{{0,2}}([{group} ']\d{{3}})+)([{point}]\d*)?|[{point}]\d+)"
+        r"([eE][-+]?\d+)?",
+        re.ASCII,
+    )
+    for point, group in (".,", ",.")
+}
+
+
+@dataclass
+class Layout:
+    separator: str
+    names: list[str]  # "" where a column has none
+    body_line: int  # the lines above the first row of data
+    rows: list[list[str]]  # the first rows of data
+
+
+def clean(cell: str) -> str:
+    """One spelling for text that looks the same."""
+    return unicodedata.normalize("NFC", cell).replace("\xa0", " ").strip()
+
+
+def find_layout(data: bytes, separator: str | None) -> Layout:
+    lines = [line.decode() for line in islice(io.BytesIO(data), _HEAD_LINES)]
+    separator = separator or _find_separator(lines)
+    records = _records(lines, separator)
+    if not records:
+        raise ValueError("it is empty.")
+    rows = [cells for _, cells in records]
+    used = {j for cells in rows[len(rows) // 2 :] for j, cell in enumerate(cells) if cell}
+    header = next((k for k, cells in enumerate(rows) if _is_header(cells, used)), 0)
+    first = header + 1
+    while first < len(rows) and _is_directive(rows[first]):
+        first += 1
+    names, body = rows[header], rows[first:]
+    if not body:
+        raise ValueError("it has a header but no rows of data.")
+    unnamed_last = len(names) in used and all(len(cells) == len(names) + 1 for cells in body)
+    if unnamed_last and names[0] and len({cells[0] for cells in body}) == len(body):
+        names = ["", *names]  # R's write.table leaves out the cell above the row names
+    names = names + [""] * (max(map(len, body)) - len(names))
+    return Layout(separator, names, records[first - 1][0], body)
+
+
+def _records(lines: list[str], separator: str) -> list[tuple[int, list[str]]]:
+    """The rows that hold something, each with the line on which it ends."""
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    try:
+        records = [(reader.line_num, list(map(clean, cells))) for cells in reader]
+    except csv.Error as error:
+        raise ValueError(f"line {reader.line_num} cannot be split into cells: {error}.") from None
+    return [(line, cells) for line, cells in records if any(cells)]
+
+
+def _find_separator(lines: list[str]) -> str:
+    """The separator that cuts the most lines into the same number of cells."""
+    bare = [re.sub(r'"[^"]*"', "", line).strip(" \n") for line in lines if line.strip()]
+
+    def agreement(separator: str) -> int:
+        counts = Counter(line.count(separator) for line in bare)
+        usual = max(counts, key=lambda count: (counts[count], count), default=0)
+        return usual and counts[usual] + (counts[usual - 1] if usual > 1 else 0)
+
+    best = max("\t;,|", key=agreement)
+    if agreement(best):
+        return best
+    return " " if agreement(" ") == len(bare) else ","
+
+
+def _is_header(cells: list[str], used: set[int]) -> bool:
+    """Titles and comments fill few of the columns that the data use."""
+    filled = {j for j, cell in enumerate(cells) if cell}
+    if cells[0].startswith("#"):
+        return len(filled) >= len(used) or (not cells[0].startswith("# ") and len(filled) > 1)
+    return 2 * len(filled) > len(used) or filled == used - {min(used)}
+
+
+def _is_directive(cells: list[str]) -> bool:
+    """QIIME's metadata files have comments and column types below the header."""
+    return cells[0].startswith("#q2:") or (cells[0].startswith("#") and not any(cells[1:]))
+
+
+def find_decimal_mark(layout: Layout, skipped: set[int]) -> str | None:
+    """The decimal mark that the first rows show, or None if they show none."""
+    cells = chain.from_iterable(
+        (cell for j, cell in enumerate(cells) if j not in skipped) for cells in layout.rows
+    )
+    examples: dict[str, str] = {}
+    for cell in islice(cells, _HEAD_CELLS):
+        if "." in cell or "," in cell:
+            marks = "".join(mark for mark, pattern in NUMBER.items() if pattern.fullmatch(cell))
+            examples.setdefault(marks, cell)
+    fix = "Give the decimal mark, as decimal='.' or decimal=','."
+    if "." in examples and "," in examples:
+        raise ValueError(f"it has numbers like both {examples['.']} and {examples[',']}. {fix}")
+    if "." in examples or "," in examples:
+        return "." if "." in examples else ","
+    either = examples.get(".,")
+    if either and ("," in either or layout.separator == ";"):
+        raise ValueError(f"{either} could be a fraction or a number of thousands. {fix}")
+    return None

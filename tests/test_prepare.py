@@ -1,0 +1,147 @@
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import sparse
+
+from ordhinge import read_table, simulate
+from ordhinge.network.prepare import prepare_table
+
+
+def reads(seed, n=200, p=100, depth=3000):
+    return simulate.zero_inflated_network(n, p, depth=depth, random_state=seed).table
+
+
+def shares(seed, **options):
+    counts = reads(seed, **options)
+    return counts / counts.sum(axis=1, keepdims=True)
+
+
+def measurements(seed, n=200, p=100, **options):
+    return simulate.zero_inflated_network(n, p, random_state=seed, **options).table
+
+
+def rng(seed):
+    return np.random.default_rng(seed)
+
+
+def one_factor(seed, p=20):
+    return rng(seed).normal(size=(300, p)) + rng(seed + 100).normal(size=(300, 1))
+
+
+RELATIVE = {
+    "reads": reads,
+    "deep reads of few taxa": lambda s: reads(s, p=8, depth=50000),
+    "rarefied": lambda s: rng(s).multinomial(500, shares(s)),
+    "rarefied, filtered": lambda s: rng(s).multinomial(500, shares(s))[:, :50],
+    "sparse counts": lambda s: reads(s, depth=25),
+    "small sparse counts": lambda s: rng(s).poisson(rng(s).gamma(4, 0.08, (200, 1)), (200, 80)),
+    "proportions": shares,
+    "filtered proportions": lambda s: shares(s)[:, :70],
+    "much filtered proportions": lambda s: shares(s)[:, :30],
+    "deep filtered proportions": lambda s: shares(s, depth=1e6)[:, :80],
+    "rounded percentages": lambda s: (100 * shares(s)).round(2),
+    "filtered percentages": lambda s: 100 * shares(s)[:, :60],
+    "filtered counts per million": lambda s: 1e6 * shares(s)[:, :60],
+}
+ABSOLUTE = {
+    "zero-inflated": measurements,
+    "few zero-inflated": lambda s: measurements(s, 500, 8),
+    "zero-inflated, totals near 100": lambda s: measurements(s, p=14),
+    "half zeros": lambda s: measurements(s, zero_share=0.5),
+    "rounded zero-inflated": lambda s: measurements(s).round(),
+    "signed": one_factor,
+    "log-normal": lambda s: rng(s).lognormal(size=(200, 15)),
+    "correlated log-normal": lambda s: np.exp(one_factor(s)),
+    "methylation": lambda s: rng(s).beta(0.5, 0.5, (100, 150)),
+    "presence": lambda s: reads(s) > 0,
+    "ratings": lambda s: rng(s).integers(0, 5, (500, 8)),
+    "correlated ratings": lambda s: np.clip(one_factor(s) + 3, 1, 5).round(),
+    "symptom scores": lambda s: np.clip(one_factor(s), 0, 3).round(),
+    "sliders": lambda s: rng(s).integers(0, 101, (100, 10)),
+    "vital signs": lambda s: rng(s).normal([120, 80, 60, 5000], [15, 10, 9, 5], (200, 4)).round(),
+}
+
+
+@pytest.mark.parametrize("name", RELATIVE | ABSOLUTE)
+def test_auto_normalization(name):
+    for seed in range(5):
+        prepared = prepare_table((RELATIVE | ABSOLUTE)[name](seed))
+        assert prepared.normalization == ("size_factor" if name in RELATIVE else "none")
+
+
+def test_an_unsettled_table_asks_for_the_option():
+    scores = (100 + 10 * one_factor(0)).round()
+    with pytest.raises(ValueError, match="normalize='size_factor'"):
+        prepare_table(scores)
+    assert prepare_table(scores, normalize="clr").normalization == "clr"
+    with pytest.raises(ValueError, match="negative values"):
+        prepare_table(one_factor(0), normalize="clr")
+
+
+@pytest.fixture
+def counts():
+    table = pd.DataFrame(reads(0, 40, 20)).add_prefix("t").rename(index="s{}".format)
+    table["t3"] = 0
+    table.loc["s9", "t3"] = 50
+    table.loc["s2"] = [1] + [0] * 19
+    return table
+
+
+def test_what_is_left_out_is_listed(counts):
+    prepared = prepare_table(counts.assign(Total=counts.sum(axis=1)))
+    assert prepared.left_out.name.tolist() == ["s2", "t3", "Total"]
+    assert "min_depth" in prepared.left_out.reason[0]
+    assert "in 1 of 39" in prepared.left_out.reason[1]
+    assert np.array_equal(prepared.values, counts.drop(index="s2", columns="t3"))
+    assert np.array_equal(prepared.depth, counts.drop(index="s2").sum(axis=1))
+    assert [prepared.names[j] for j in prepared.kept] == list(counts.columns.drop("t3"))
+    assert "s2" not in prepare_table(counts.div(counts.sum(axis=1), axis=0)).samples
+
+
+def test_containers_and_orientations_agree(counts):
+    expected = prepare_table(counts).values
+    for same in sparse.csc_array(counts), counts.to_numpy("f4"), counts.reset_index():
+        assert np.array_equal(prepare_table(same).values, expected)
+    assert np.array_equal(
+        prepare_table(counts.T, orientation="samples-in-columns").values, expected
+    )
+
+
+def test_metadata_is_joined_by_id(counts):
+    metadata = pd.DataFrame({"ph": np.arange(42.0), "site": ["a", "b"] * 21})
+    metadata = metadata.rename(index="s{}".format).drop(index="s5").sample(frac=1, random_state=0)
+    prepared = prepare_table(counts, covariates=metadata, groups=metadata.site)
+    numbers = np.array([int(name[1:]) for name in prepared.samples])
+    assert prepared.covariate_terms == ["ph", "site=b"] and not {2, 5} & set(numbers)
+    assert np.array_equal(prepared.covariates, np.c_[numbers, numbers % 2])
+    assert np.array_equal(prepared.groups, numbers % 2)
+    assert "s5" in prepared.left_out.name.tolist() and "'s41'" in prepared.notes[0]
+    inside = prepare_table(counts.join(metadata, how="inner"), covariates=["ph", "site"])
+    assert np.array_equal(inside.covariates, prepared.covariates)
+    for bad, message in [
+        (pd.concat([metadata, metadata.loc[["s7"]]]), "repeat.*'s7'"),
+        (metadata.reset_index(drop=True)[:40], "do not match"),
+        (metadata.assign(ph=np.nan), "missing.*'ph'"),
+        (np.ones(7), "each of the 40"),
+    ]:
+        with pytest.raises(ValueError, match=message):
+            prepare_table(counts, covariates=bad)
+
+
+def test_bad_tables_are_refused(counts):
+    for bad, message in [
+        (counts.assign(site=["a", "b"] * 20), "text: 'site'"),
+        (counts.assign(t1=np.nan), "missing.*'t1'"),
+        (counts[:3], "at least 5 samples"),
+        (counts * 0, "0 of 20 variables"),
+        (counts.rename(index={"s1": "s0"}), "repeat: 's0'"),
+    ]:
+        with pytest.raises(ValueError, match=message):
+            prepare_table(bad)
+
+
+@pytest.mark.parametrize("name", ["amgut_qiime_otu_table.tsv", "soil88_otu_table.tsv"])
+def test_qiime_tables(data, name):
+    prepared = prepare_table(read_table(data / name))
+    assert prepared.normalization == "size_factor" and prepared.depth.min() > 50
+    assert all("Bacteria" in lineage or "Archaea" in lineage for lineage in prepared.taxonomy)
