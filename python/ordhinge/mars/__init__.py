@@ -1,0 +1,1 @@
+"""NN-MARS: logistic and ordinal regression on two learned hinges a feature."""

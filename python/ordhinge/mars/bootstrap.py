@@ -1,0 +1,88 @@
+"""Refits on resampled rows or groups, and the intervals and the test that they give."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from ordhinge._backend import progress_bar
+from ordhinge._inputs.options import check_share
+from ordhinge.mars.curves import Curves
+
+if TYPE_CHECKING:
+    from ordhinge.mars.training import Trainer
+
+MIN_RESAMPLES, MAX_RESAMPLES = 20, 100_000
+N_POINTS = 50
+_BATCH_VALUES = 2**22  # weights held at a time
+
+
+@dataclass(frozen=True)
+class Bootstrap:
+    """The curves of each resample, and for each term the quantiles at which curves are compared."""
+
+    curves: Curves
+    points: np.ndarray  # terms x N_POINTS
+
+    def band(self, fitted: Curves, term: int, x: np.ndarray, level: float) -> np.ndarray:
+        """Pointwise limits (low, high) at `x`. Only a curve's shape is estimated, not its height,
+        so each resample is first moved to the fitted curve's mean over the data."""
+        points = self.points[term]
+        offsets = fitted.along(term, points).mean() - self.curves.along(term, points).mean(axis=1)
+        return interval(self.curves.along(term, x) + offsets[:, None], level)
+
+    def line_p_value(self, fitted: Curves, term: int) -> float:
+        """Tests that the true curve is straight: how often a resample's bend differs from the
+        fitted bend by as much as the fitted bend differs from none."""
+        points = self.points[term]
+        lines, _ = np.linalg.qr(np.column_stack([np.ones(len(points)), points - points.mean()]))
+        values = np.vstack([fitted.along(term, points), self.curves.along(term, points)])
+        bends = values - values @ lines @ lines.T
+        distances = np.square(bends[1:] - bends[0]).sum(axis=1)
+        observed = np.square(bends[0]).sum() - 1e-12  # so that rounding is not taken for a bend
+        return float(1 + np.count_nonzero(distances >= observed)) / len(values)
+
+
+def interval(resampled: np.ndarray, level: float) -> np.ndarray:
+    """Percentile limits (low, high) over the first axis."""
+    tail = (1 - check_share(level, "level")) / 2
+    return np.quantile(resampled, [tail, 1 - tail], axis=0, method="weibull")
+
+
+def run_bootstrap(
+    trainer: "Trainer",
+    matrix: np.ndarray,
+    groups: np.ndarray | None,
+    penalty: float,
+    count: int,
+    rng: np.random.Generator,
+) -> Bootstrap:
+    """Relearn the knots and slopes on `count` resamples, at the penalty of the fit."""
+    weights = np.ones(len(matrix)) if trainer.weights is None else trainer.weights
+    if groups is not None and np.ptp(groups[weights > 0]) == 0:
+        raise ValueError("A bootstrap needs at least two groups, but groups has only one.")
+    batch = max(2, min(64, _BATCH_VALUES // len(matrix)))
+    parts = []
+    with progress_bar(count, "resample", None) as report:
+        for done in range(0, count, batch):
+            if done:
+                report(done)
+            drawn = [_draw(weights, groups, rng) for _ in range(min(batch, count - done))]
+            parts.append(trainer.problem.resample(np.array(drawn), penalty / trainer.unit))
+    curves = Curves(*(np.concatenate([part[name] for part in parts]) for name in Curves._fields))
+    shares = (np.arange(N_POINTS) + 0.5) / N_POINTS
+    points = [np.quantile(x, shares, weights=weights, method="inverted_cdf") for x in matrix.T]
+    return Bootstrap(curves, np.array(points, np.float64))
+
+
+def _draw(weights: np.ndarray, groups: np.ndarray | None, rng: np.random.Generator) -> np.ndarray:
+    """The row weights of one resample."""
+    if groups is not None:
+        present = np.flatnonzero(np.bincount(groups, weights))
+        drawn = np.bincount(rng.choice(present, len(present)), minlength=groups.max() + 1)
+        return weights * drawn[groups]
+    if np.all(weights == 1):
+        return np.bincount(rng.integers(len(weights), size=len(weights)), weights, len(weights))
+    total = weights.sum()
+    draws = min(round(total), 2**53)
+    return rng.multinomial(draws, weights / total) * (total / draws)

@@ -1,0 +1,139 @@
+"""From an estimator's options to calls of the compiled trainers."""
+
+import math
+from collections.abc import Mapping
+from numbers import Integral, Real
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ordhinge._backend import core, thread_count
+from ordhinge._estimator import make_splits
+from ordhinge._inputs import FeatureEncoder, listing
+from ordhinge._inputs.options import check_choice, check_count, check_share
+from ordhinge.mars.curves import Extents
+
+if TYPE_CHECKING:
+    from ordhinge.mars.classifier import NNMARSClassifier
+
+PENALTIES = [2.0**power for power in range(6, -4, -1)]
+
+
+class Trainer:
+    """One data set, standardised once, with the options of `model`.
+
+    Weights act as repeated rows. If they average less than one row they cannot be counts, and
+    are measured in `unit`, their mean, wherever a number of rows matters.
+    """
+
+    def __init__(
+        self,
+        model: "NNMARSClassifier",
+        matrix: np.ndarray,
+        codes: np.ndarray,
+        weights: np.ndarray | None,
+    ) -> None:
+        self.model, self.codes, self.unit = model, codes, 1.0
+        if weights is not None:
+            self.unit = min(1.0, float(weights.sum() / np.count_nonzero(weights)))
+            weights = weights / self.unit
+        self.weights = weights
+        rows = len(codes) if weights is None else float(weights.sum())
+        if model.min_segment is None:
+            min_weight = max(5, min(rows / 6, 3 * math.sqrt(rows)))
+        else:
+            min_weight = check_count(model.min_segment, "min_segment")
+        self.problem = core.hinge.Problem(
+            matrix,
+            codes,
+            len(model.classes_),
+            weights,
+            _shapes(model),
+            min_weight,
+            thread_count(model.n_jobs),
+        )
+
+    def train(self, groups: Any) -> dict[str, Any]:
+        """The compiled trainer's result, with the penalty on the scale of the user's weights."""
+        model = self.model
+        check_choice(model.solver, "solver", ("scan", "gradient"))
+        tuned = isinstance(model.penalty, str) and model.penalty == "cv"
+        if not tuned and not (isinstance(model.penalty, Real) and 0 <= model.penalty < math.inf):
+            raise ValueError(f"penalty must be 'cv' or a number from 0 up, not {model.penalty!r}.")
+        penalty = 0.0 if tuned else float(model.penalty) / self.unit
+        if model.solver == "gradient":
+            result = self._descend(penalty, groups)
+        elif tuned:
+            result = self.problem.train(PENALTIES, make_splits(model.cv, self.codes, groups))
+            result["penalties"] = self.unit * np.array(PENALTIES[: len(result["held_out"])])
+        else:
+            result = self.problem.train([penalty], [])
+        return result | {"penalty": result["penalty"] * self.unit}
+
+    def extents(self, knots: np.ndarray) -> Extents:
+        values = self.problem.extents(knots).T.copy()
+        values[4:] *= self.unit
+        return Extents(*values)
+
+    def _descend(self, penalty: float, groups: Any) -> dict[str, Any]:
+        model = self.model
+        if model.free_middle or model.n_bootstrap:
+            raise ValueError("free_middle and n_bootstrap need solver='scan'.")
+        if not (isinstance(model.learning_rate, Real) and 0 < model.learning_rate <= 1000):
+            raise ValueError(f"learning_rate must be positive, not {model.learning_rate!r}.")
+        if model.validation_fraction is None:
+            split = np.arange(len(self.codes)), np.arange(0)
+        else:
+            split = self._validation_split(groups)
+        epochs = check_count(model.epochs, "epochs")
+        patience = check_count(model.patience, "patience")
+        return self.problem.descend(penalty, float(model.learning_rate), epochs, patience, split)
+
+    def _validation_split(self, groups: Any) -> tuple[np.ndarray, np.ndarray]:
+        """Holds out that share of twenty stratified folds, or of fewer if groups are few."""
+        share = check_share(self.model.validation_fraction, "validation_fraction")
+        folds = [test for _, test in make_splits(20, self.codes, groups)]
+        count = min(max(1, round(share * len(folds))), len(folds) - 1)
+        held = np.zeros(len(self.codes), bool)
+        for k in range(count):
+            held[folds[(2 * k + 1) * len(folds) // (2 * count)]] = True
+        return np.flatnonzero(~held), np.flatnonzero(held)
+
+
+def _shapes(model: "NNMARSClassifier") -> np.ndarray:
+    """For each term: whether it is linear, whether its middle is free, and its direction."""
+    encoder, linear, monotone = model.encoder_, model.linear, model.monotone
+    shapes = np.zeros((len(encoder.term_columns), 3), np.int32)
+    check_choice(model.free_middle, "free_middle", (False, True))
+    shapes[:, 1] = model.free_middle
+    if linear is None or isinstance(linear, bool | np.bool_):
+        shapes[:, 0] = bool(linear)
+    else:
+        for feature in linear if np.ndim(linear) else [linear]:
+            shapes[find_terms(encoder, feature, "linear"), 0] = 1
+    if monotone is not None and not isinstance(monotone, Mapping):
+        if np.shape(monotone) != (encoder.n_columns,):
+            raise ValueError(
+                f"monotone must be a dict, or hold 1, -1 or 0 for each of the {encoder.n_columns} "
+                f"columns; got {monotone!r}."
+            )
+        monotone = dict(enumerate(monotone))
+    for feature, direction in (monotone or {}).items():
+        check_choice(direction, f"monotone[{feature!r}]", (1, -1, 0))
+        shapes[find_terms(encoder, feature, "monotone"), 2] = direction
+    return shapes
+
+
+def find_terms(encoder: FeatureEncoder, feature: Any, option: str) -> np.ndarray:
+    """The terms of a column given by name or position, or one term given by name."""
+    if isinstance(feature, Integral) and not isinstance(feature, bool):
+        if 0 <= int(feature) < encoder.n_columns:
+            return np.flatnonzero(encoder.term_columns == feature)
+    elif feature in encoder.columns:
+        return np.flatnonzero(encoder.term_columns == encoder.columns.index(feature))
+    elif feature in encoder.terms:
+        return np.array([encoder.terms.index(feature)])
+    raise ValueError(
+        f"{option} names {feature!r}, which is neither a column's name nor its position. "
+        f"The columns are {listing(encoder.columns, 12)}."
+    )

@@ -1,0 +1,55 @@
+"""The two-feature problem of Guyomard, Barbosa and Fillatre's NN-MARS paper."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ordhinge._inputs.options import check_count
+from ordhinge.mars.curves import Curves
+
+
+class SimulatedHinges(NamedTuple):
+    X: np.ndarray
+    y: np.ndarray  # classes 0, 1, ...
+    score: np.ndarray  # the true score of each row
+    knots: np.ndarray  # features x (left, right)
+    slopes: np.ndarray
+
+
+def hinge_classification(
+    n_samples: int = 2000,
+    n_features: int = 2,
+    *,
+    n_classes: int = 2,
+    random_state: int | np.random.Generator | None = 0,
+) -> SimulatedHinges:
+    """Draw standard normal features, and classes of equal size from the score
+
+        -4 [-x1]+ + 2 [x1 - 1]+ - 1.5 [-1 - x2]+ - 3 [x2 - 1]+
+
+    Further features are noise. Two classes are drawn with probability sigmoid(score), and rows are
+    then kept until each class is full, as in the paper; that shifts the intercept alone. More
+    classes are cut from score + logistic noise at its quantiles.
+    """
+    if not 2 <= check_count(n_classes, "n_classes") <= check_count(n_samples, "n_samples"):
+        raise ValueError("2 <= n_classes <= n_samples must hold.")
+    if check_count(n_features, "n_features") < 2:
+        raise ValueError("n_features must be at least 2.")
+    rng = np.random.default_rng(random_state)
+    knots, slopes = np.zeros((n_features, 2)), np.zeros((n_features, 3))
+    knots[:2], slopes[:2, :2] = [[0, 1], [-1, 1]], [[-4, 2], [-1.5, -3]]
+    truth = Curves(knots[:2], slopes[:2])
+
+    # A quarter of all rows fall in the rarer class, so this many hold enough of it.
+    pool = rng.standard_normal((3 * n_samples + 200 if n_classes == 2 else n_samples, 2))
+    score = truth.score(pool)
+    latent = score + rng.logistic(size=len(pool))
+    if n_classes == 2:
+        y = (latent > 0).astype(np.int64)
+        first = [np.flatnonzero(y == k)[: (n_samples + k) // 2] for k in (0, 1)]
+        kept = rng.permutation(np.concatenate(first))
+        pool, score, y = pool[kept], score[kept], y[kept]
+    else:
+        y = np.quantile(latent, np.arange(1, n_classes) / n_classes).searchsorted(latent)
+    X = np.hstack([pool, rng.standard_normal((len(pool), n_features - 2))])
+    return SimulatedHinges(X, y, score, knots, slopes[:, :2].copy())
