@@ -4,7 +4,7 @@ import csv
 import json
 import math
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -18,10 +18,12 @@ if TYPE_CHECKING:
 
 
 @contextmanager
-def staged_folder(folder: str | os.PathLike[str], *, replaces: str = "") -> Iterator[Path]:
+def staged_folder(
+    folder: str | os.PathLike[str], *, replaces: str | Sequence[str] = ()
+) -> Iterator[Path]:
     """Yield an empty folder whose files move into `folder` once all have been written.
 
-    Earlier files that match the pattern `replaces` are then removed, for outputs that vary in
+    Earlier files that match a pattern in `replaces` are then removed, for outputs that vary in
     number. Other files stay.
     """
     target = Path(folder).expanduser()
@@ -33,7 +35,8 @@ def staged_folder(folder: str | os.PathLike[str], *, replaces: str = "") -> Iter
             raise IsADirectoryError(f"Cannot write {target / blocked[0]}: a folder has that name.")
         for name, path in written.items():
             path.replace(target / name)
-    for path in target.glob(replaces) if replaces else ():
+    patterns = [replaces] if isinstance(replaces, str) else replaces
+    for path in {path for pattern in patterns for path in target.glob(pattern)}:
         if path.name not in written:
             path.unlink()
 

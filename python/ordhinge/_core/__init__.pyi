@@ -2,5 +2,6 @@
 
 from ordhinge._core import hinge as hinge
 from ordhinge._core import ordinal as ordinal
+from ordhinge._core import regression as regression
 
 def default_threads() -> int: ...

@@ -4,6 +4,9 @@ from importlib import import_module
 from typing import Any
 
 _HOMES = {
+    "class_probabilities": "ordinal",
+    "coefficient_path": "ordinal",
+    "cross_validation": "ordinal",
     "detection_rates": "selection",
     "network": "networks",
     "statistics": "selection",

@@ -1,0 +1,143 @@
+"""Ordinal regression with the penalty chosen from the data."""
+
+import warnings
+from typing import Any, Self
+
+import numpy as np
+from sklearn.exceptions import ConvergenceWarning
+
+from ordhinge._estimator import make_splits
+from ordhinge._inputs import to_numpy
+from ordhinge._inputs.options import check_choice, check_count, check_share
+from ordhinge.model_file import read_array
+from ordhinge.ordinal.cross_validation import PATH_TOLERANCE, held_out_log_likelihood
+from ordhinge.ordinal.model import OrdinalModel
+from ordhinge.ordinal.path import MAX_PATH_CELLS
+from ordhinge.ordinal.problem import Problem
+
+CRITERIA = ("log_likelihood", "aic", "bic")
+_CURVES = ("penalties", "radii", "scores", "score_errors")
+
+
+class OrdinalLassoCV(OrdinalModel):
+    """`OrdinalLasso` at the best penalty of a path.
+
+    Parameters
+    ----------
+    cv : a number of folds (stratified, with no randomness, keeping any groups together), a
+        scikit-learn splitter, or (train, test) pairs.
+    criterion : "log_likelihood" of held-out rows, or "aic" or "bic", which need no folds.
+    one_standard_error : take the largest penalty whose held-out score is within one standard
+        error of the best, for a smaller model.
+    penalties : those to try. By default, `n_points` fall on a log scale from where the first term
+        enters to `min_ratio` of that: 0.001 with over twice as many rows as terms, else 0.01.
+
+    The other parameters are those of `OrdinalLasso`.
+
+    Attributes
+    ----------
+    penalties_, radii_, coef_path_ : the path on all rows, by falling penalty.
+    scores_, score_errors_ : the criterion at each penalty, and its standard error (0 for AIC and
+        BIC). The held-out log-likelihood is a mean over rows.
+
+    The other attributes are those of `OrdinalLasso`, at the chosen `penalty_`.
+    """
+
+    def __init__(
+        self,
+        *,
+        cv: Any = 5,
+        criterion: str = "log_likelihood",
+        one_standard_error: bool = False,
+        penalties: Any = None,
+        n_points: int = 100,
+        min_ratio: float | None = None,
+        classes: Any = None,
+        link: str = "logit",
+        l1_ratio: float = 1.0,
+        penalty_factor: Any = None,
+        standardize: bool = True,
+        tol: float = 1e-9,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.cv = cv
+        self.criterion = criterion
+        self.one_standard_error = one_standard_error
+        self.penalties = penalties
+        self.n_points = n_points
+        self.min_ratio = min_ratio
+        self.classes = classes
+        self.link = link
+        self.l1_ratio = l1_ratio
+        self.penalty_factor = penalty_factor
+        self.standardize = standardize
+        self.tol = tol
+        self.n_jobs = n_jobs
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
+        """Choose the penalty and fit all rows. Rows of one group stay in one fold."""
+        check_choice(self.criterion, "criterion", CRITERIA)
+        held_out = self.criterion == "log_likelihood"
+        if not held_out and (self.one_standard_error or groups is not None):
+            raise ValueError("one_standard_error and groups need criterion='log_likelihood'.")
+        if not held_out and self.l1_ratio != 1:
+            raise ValueError("AIC and BIC count the terms of a lasso, so they need l1_ratio=1.")
+        data = self._read_training_data(X, y, sample_weight)
+        splits = make_splits(self.cv, data[1], groups) if held_out else []
+        problem = self._problem(*data)
+        path = self._solve(problem, PATH_TOLERANCE, **self._grid(problem))
+        self.penalties_, self.radii_, self.coef_path_ = (
+            path["penalty"],
+            path["radius"],
+            path["coef"],
+        )
+
+        if held_out:
+            self.scores_, self.score_errors_, failures = held_out_log_likelihood(
+                *data, splits, self.penalties_, self._options()
+            )
+            if failures:
+                message = f"{failures} points of the folds' paths were separated or not converged."
+                warnings.warn(message, ConvergenceWarning, stacklevel=2)
+            best = self.scores_.argmax()
+            slack = self.score_errors_[best] if self.one_standard_error else 0
+            chosen = np.argmax(self.scores_ >= self.scores_[best] - slack - 1e-12)
+        else:
+            parameters = np.count_nonzero(self.coef_path_, axis=1) + len(self.classes_) - 1
+            price = 2 if self.criterion == "aic" else np.log(problem.total_weight)
+            self.scores_ = -2 * path["log_likelihood"] + price * parameters
+            self.score_errors_ = np.zeros_like(self.scores_)
+            chosen = self.scores_.argmin()
+        self._fit_point(problem, penalties=[self.penalties_[chosen]])
+        if self.penalty_ == 0:
+            self._add_covariance(problem)
+        return self
+
+    def _grid(self, problem: Problem) -> dict[str, Any]:
+        n_terms = len(problem.l1)
+        if self.penalties is not None:
+            penalties = np.unique(to_numpy(self.penalties)).astype(float)[::-1]
+            if not (len(penalties) and penalties[-1] >= 0 and penalties[0] < np.inf):
+                raise ValueError("penalties must be one or more finite numbers, none negative.")
+            grid: dict[str, Any] = {"penalties": penalties.tolist(), "n_points": len(penalties)}
+        else:
+            default = 1e-3 if problem.total_weight > 2 * n_terms else 1e-2
+            ratio = default if self.min_ratio is None else check_share(self.min_ratio, "min_ratio")
+            grid = {"n_points": check_count(self.n_points, "n_points"), "min_ratio": ratio}
+        if grid["n_points"] * n_terms > MAX_PATH_CELLS:
+            raise ValueError(f"The path would hold over {MAX_PATH_CELLS:,} values; lower n_points.")
+        return grid
+
+    def _get_state(self) -> dict[str, Any]:
+        points, terms = self.coef_path_.nonzero()
+        path = {"points": points, "terms": terms, "values": self.coef_path_[points, terms]}
+        curves = {name: getattr(self, f"{name}_") for name in _CURVES}
+        return super()._get_state() | curves | {"coef_path": path}
+
+    def _set_state(self, state: dict[str, Any]) -> None:
+        super()._set_state(state)
+        n_points, path = len(state["penalties"]), state["coef_path"]
+        for name in _CURVES:
+            setattr(self, f"{name}_", read_array(state, name, (n_points,), finite=False))
+        self.coef_path_ = np.zeros((n_points, len(self.coef_)))
+        self.coef_path_[path["points"], path["terms"]] = read_array(path, "values", (None,))
