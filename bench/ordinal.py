@@ -33,7 +33,7 @@ def unpenalised(budget: float) -> Iterator[Comparison]:
         yield Comparison(UNPENALISED, "clm, statsmodels", np.nan, None, str(missing))
         return
     y = X.pop("quality")
-    ours, model = best_time(lambda: oh.OrdinalLasso(penalty=0, n_jobs=1).fit(X, y), budget=budget)
+    ours, model = best_time(partial(oh.OrdinalLasso(penalty=0, n_jobs=1).fit, X, y), budget=budget)
     peers: dict[str, Callable[[], dict]] = {
         "clm, ordinal": lambda: run_peer("clm.R", data_file(WINE), "quality", budget),
         "statsmodels": lambda: ordered_model(X, y, budget),

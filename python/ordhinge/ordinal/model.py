@@ -72,10 +72,10 @@ class OrdinalModel(CumulativeClassifier):
 
     def _solve(self, problem: Problem, tolerance: float, **where: Any) -> dict[str, np.ndarray]:
         """Points of the path in the data's units; `where` gives penalties, radii or a grid."""
-        grid = {"penalties": [], "radii": [], "n_points": 1, "min_ratio": 1.0} | where
+        grid: dict[str, Any] = {"penalties": [], "radii": [], "n_points": 1, "min_ratio": 1.0}
         fit = core.ordinal.path(
             problem,
-            **grid,
+            **grid | where,
             max_entries=0,
             tolerance=tolerance,
             classic=False,

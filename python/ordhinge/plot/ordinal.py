@@ -16,7 +16,7 @@ from ordhinge.plot.canvas import BLUE, GREY, RED, get_axes, literal
 def coefficient_path(path: Any, *, against: str = "penalty", ax: Axes | None = None) -> Axes:
     """Each coefficient along a `LassoPath` or a fitted `OrdinalLassoCV`.
 
-    `against` is "penalty" or "radius". The ten terms that enter first are named. A model's
+    `against` is "penalty" or "radius". The ten terms that are largest are named. A model's
     coefficients are drawn per SD of their terms, and a path's in the data's units.
     """
     check_choice(against, "against", ("penalty", "radius"))
@@ -31,7 +31,7 @@ def coefficient_path(path: Any, *, against: str = "penalty", ax: Axes | None = N
     penalties, coef = penalties[order], coef[order] * scales
     x = penalties if against == "penalty" else radii[order]
     used = np.flatnonzero(coef.any(axis=0))
-    used = used[np.lexsort((-abs(coef[-1, used]), (coef[:, used] != 0).argmax(axis=0)))]
+    used = used[np.argsort(-abs(coef[:, used]).mean(axis=0), kind="stable")]
     ax = get_axes(ax, (8, 4.5))
     ax.axhline(0, color="black", lw=0.6)
     others = [np.c_[x, coef[:, j]] for j in used[10:]]
