@@ -53,7 +53,7 @@ if(NOT ORDHINGE_VARIANTS)
 endif()
 
 file(GLOB sources CONFIGURE_DEPENDS
-     cpp/support/*.cpp cpp/ordinal/*.cpp cpp/hinge/*.cpp cpp/network/*.cpp cpp/bindings/*.cpp)
+     cpp/support/*.cpp cpp/ordinal/*.cpp cpp/hinge/*.cpp cpp/discovery/*.cpp cpp/bindings/*.cpp)
 
 # One module for each instruction set. In a single binary the linker would merge their inline
 # functions, and an older CPU could reach a newer instruction.

@@ -9,10 +9,10 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 import pandas as pd
-from results import Comparison, Exhibit
-from timing import Missing, best_time, data_file, run_peer
 
 import ordhinge as oh
+from results import Comparison, Exhibit
+from timing import Missing, best_time, data_file, run_peer
 
 WINE = "winequality-white.csv"
 UNPENALISED = "Maximum likelihood with standard errors, white wine"

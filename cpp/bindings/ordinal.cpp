@@ -37,16 +37,22 @@ Array<T> field(const std::vector<Item>& items, Field Item::* member) {
   return values;
 }
 
-template <class Scalar>
-py::dict path_as(const py::object& from, const PathOptions& options, bool classic, int threads,
-                 const py::object& progress) {
-  ProblemArrays<Scalar> arrays(from);
-  const Problem<Scalar> problem = arrays.view();
+py::dict path(const py::object& from, std::vector<double> penalties, std::vector<double> radii,
+              Index n_points, double min_ratio, Index max_entries, double tolerance, bool classic,
+              Index max_iterations, int threads, const py::object& progress) {
+  const auto usable = [](double value) { return value >= 0 && value < kInfinity; };
+  require(std::all_of(penalties.begin(), penalties.end(), usable) &&
+              std::is_sorted(penalties.rbegin(), penalties.rend()) &&
+              std::all_of(radii.begin(), radii.end(), usable) &&
+              std::is_sorted(radii.begin(), radii.end()),
+          "Penalties must fall and radii must rise, from finite values of at least 0.");
+  require(min_ratio > 0 && min_ratio <= 1 && tolerance > 0, "min_ratio or tol is out of range.");
+  const PathOptions options{std::move(penalties), std::move(radii), n_points,      min_ratio,
+                            max_entries,          tolerance,        max_iterations};
+  ProblemArrays<double> arrays(from);
+  const Problem<double> problem = arrays.view();
   const auto points = run_released(threads, progress, [&](Execution& execution) {
-    if constexpr (!kSingle<Scalar>) {
-      if (classic) return fit_classic_path(problem, options, execution);
-    }
-    return fit_path(problem, options, execution);
+    return (classic ? fit_classic_path : fit_path)(problem, options, execution);
   });
   const Index count = Index(points.size()), p = problem.columns.size();
   Array<double> coef({count, p}), thresholds({count, problem.likelihood.thresholds()});
@@ -61,24 +67,6 @@ py::dict path_as(const py::object& from, const PathOptions& options, bool classi
                   "gap"_a = field<double>(points, &PathPoint::gap),
                   "loss"_a = field<double>(points, &PathPoint::loss),
                   "status"_a = field<std::int8_t>(points, &PathPoint::status));
-}
-
-py::dict path(const py::object& problem, std::vector<double> penalties, std::vector<double> radii,
-              Index n_points, double min_ratio, Index max_entries, double tolerance, bool classic,
-              Index max_iterations, int threads, const py::object& progress) {
-  const auto usable = [](double value) { return value >= 0 && value < kInfinity; };
-  require(std::all_of(penalties.begin(), penalties.end(), usable) &&
-              std::is_sorted(penalties.rbegin(), penalties.rend()) &&
-              std::all_of(radii.begin(), radii.end(), usable) &&
-              std::is_sorted(radii.begin(), radii.end()),
-          "Penalties must fall and radii must rise, from finite values of at least 0.");
-  require(min_ratio > 0 && min_ratio <= 1 && tolerance > 0, "min_ratio or tol is out of range.");
-  const PathOptions options{std::move(penalties), std::move(radii), n_points,      min_ratio,
-                            max_entries,          tolerance,        max_iterations};
-  if (py::isinstance<py::array_t<float>>(problem.attr("design"))) {
-    return path_as<float>(problem, options, classic, threads, progress);
-  }
-  return path_as<double>(problem, options, classic, threads, progress);
 }
 
 py::dict to_dict(const std::vector<EntryResult>& results) {
@@ -129,14 +117,7 @@ py::dict sweep(const Array<float>& design, const Array<double>& scales, Index co
     const Index own = job.own_columns[k];
     require(own < 0 || (own >= covariates && own < view.columns), "An own column is out of range.");
   }
-  for (Index draw = 0; draw < job.draws; ++draw) {
-    std::vector<char> seen(rows, false);
-    for (Index i = 0; i < rows; ++i) {
-      const Index row = job.permutations[draw * rows + i];
-      require(row >= 0 && row < rows && !seen[row], "A draw is not a permutation of the rows.");
-      seen[row] = true;
-    }
-  }
+  require_permutations(permutations);
   const EntryOptions options{min_ratio, 0, max_entries, max_knockoffs, accuracy};
   return to_dict(run_released(
       threads, progress, [&](Execution& execution) { return run_sweep(job, options, execution); }));
@@ -151,11 +132,14 @@ const Submodule registered("ordinal", [](py::module_& module) {
       },
       "x"_a, py::kw_only(), "rows"_a = py::none(), "weights"_a = py::none(), "single"_a = false,
       "threads"_a);
-  module.def("path", path, "problem"_a, py::kw_only(), "penalties"_a, "radii"_a, "n_points"_a,
-             "min_ratio"_a, "max_entries"_a, "tolerance"_a, "classic"_a, "max_iterations"_a,
-             "threads"_a, "progress"_a);
-  module.def("entries", entries, "problem"_a, py::kw_only(), "min_penalty"_a,
-             "threads"_a);
+  module.def("padded", padded, "rows"_a);
+  const PathOptions usual;
+  module.def("path", path, "problem"_a, py::kw_only(), "penalties"_a = usual.penalties,
+             "radii"_a = usual.radii, "n_points"_a = usual.n_points,
+             "min_ratio"_a = usual.min_ratio, "max_entries"_a = usual.max_entries,
+             "tolerance"_a = usual.tolerance, "classic"_a = false,
+             "max_iterations"_a = usual.max_iterations, "threads"_a = 1, "progress"_a = py::none());
+  module.def("entries", entries, "problem"_a, py::kw_only(), "min_penalty"_a, "threads"_a);
   module.def("sweep", sweep, py::kw_only(), "design"_a, "scales"_a, "covariates"_a, "labels"_a,
              "own_columns"_a, "permutations"_a, "min_ratio"_a, "max_entries"_a, "max_knockoffs"_a,
              "accuracy"_a, "threads"_a, "progress"_a);

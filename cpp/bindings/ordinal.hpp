@@ -2,6 +2,7 @@
 #pragma once
 
 #include <optional>
+#include <utility>
 
 #include "bindings/common.hpp"
 #include "ordinal/working_set.hpp"
@@ -21,10 +22,27 @@ const T* vector_of(const Array<T>& array, Index size, const char* message) {
   return array.data();
 }
 
+template <class T>
+void require_below(const Array<T>& indices, Index limit, const char* message) {
+  const auto inside = [&](T index) { return index >= 0 && index < limit; };
+  require(std::all_of(indices.data(), indices.data() + indices.size(), inside), message);
+}
+
+inline void require_permutations(const Array<std::int32_t>& draws) {
+  require(draws.ndim() == 2, "permutations must be a matrix.");
+  const Index rows = draws.shape(1);
+  require_below(draws, rows, "A draw is not a permutation of the rows.");
+  std::vector<Index> seen_in(rows, -1);
+  for (Index k = 0; k < draws.size(); ++k) {
+    require(std::exchange(seen_in[draws.data()[k]], k / rows) != k / rows,
+            "A draw is not a permutation of the rows.");
+  }
+}
+
 // `array` is a working copy from `standardize`: one padded row for each column of X.
 template <class Scalar>
 ordinal::Design<Scalar> design_of(const Array<Scalar>& array, Index rows) {
-  require(rows > 0 && array.ndim() == 2 && array.shape(0) > 0 && array.shape(1) == padded(rows),
+  require(rows > 0 && array.ndim() == 2 && array.shape(1) == padded(rows),
           "The design does not match the response.");
   return {array.data(), rows, array.shape(0)};
 }
@@ -35,9 +53,7 @@ auto with_table(const py::array& x, const std::optional<Array<std::int64_t>>& ro
   require(x.ndim() == 2 && x.size() > 0, "X must be a matrix with at least one row and column.");
   const Index count = rows ? rows->size() : x.shape(0), size = x.itemsize();
   require(count > 0, "No rows are selected.");
-  for (Index i = 0; rows && i < count; ++i) {
-    require(rows->data()[i] >= 0 && rows->data()[i] < x.shape(0), "A row is out of range.");
-  }
+  if (rows) require_below(*rows, x.shape(0), "A row is out of range.");
   const bool single = py::isinstance<py::array_t<float>>(x);
   require((single || py::isinstance<py::array_t<double>>(x)) && x.strides(0) % size == 0 &&
               x.strides(1) % size == 0 && std::uintptr_t(x.data()) % size == 0,
@@ -63,7 +79,8 @@ class ProblemArrays {
         columns_(design_of(design_, labels_.size())),
         likelihood_(response(from)) {
     const Index p = columns_.size(), n = labels_.size();
-    require(l1_.size() == p && l2_.size() == p, "There must be one penalty factor a column.");
+    require(p > 0 && l1_.size() == p && l2_.size() == p,
+            "There must be one penalty factor a column.");
     for (Index j = 0; j < p; ++j) {
       require(l1_.data()[j] >= 0 && l2_.data()[j] >= 0, "Penalty factors must not be negative.");
     }

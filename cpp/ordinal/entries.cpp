@@ -42,13 +42,14 @@ class Follower {
     for (Index budget = 100 + 10 * columns; budget > 0; budget -= kBatchEvents) {
       set_.execution.check();
       set_.drop_candidates();
-      screen_.add_candidates(0, 0.3 * penalty_, candidate_count());
+      screen_.add_candidates(0, 0, candidate_count());
       const Snapshot start = model_.snapshot();
       const double start_penalty = penalty_;
       const std::size_t start_entries = result_.entries.size();
       bool more = follow_batch();
       screen_.compute();
-      while (screen_.outside_entry(0) > penalty_ * (1 - kTie)) {
+      while (penalty_ > 0 && screen_.outside_entry(0) > penalty_ * (1 - kTie)) {
+        set_.execution.check();
         screen_.add_candidates(0, 0.8 * penalty_, candidate_count());
         while (result_.entries.size() > start_entries) forget_entry();
         model_.restore(start);
@@ -119,18 +120,22 @@ class Follower {
   // Moves to the next event, or to the end of the path or a failure (both with `who` negative).
   NextEvent reach_event() {
     const double top = penalty_;
-    double residual = kInfinity;
+    double residual = kInfinity, lowest = top, last_fall = 0, limit = kInfinity;
     find_tangent();
     for (int round = 0; round < kMaxRounds; ++round) {
       NextEvent event = predict();
       event.fall = std::max(event.fall, penalty_ - top);
-      const double fall = std::copysign(std::min(std::fabs(event.fall), reach_), event.fall);
+      // Newton's method can jump to and fro across a bend, so each turn halves the move.
+      limit = event.fall * last_fall < 0 ? std::fabs(last_fall) / 2 : 1.5 * limit;
+      const double longest = std::min(reach_, std::max(limit, options_.accuracy * penalty_));
+      const double fall = last_fall = std::clamp(event.fall, -longest, longest);
       slide(fall);
       if (std::max(residual, std::fabs(event.fall)) <= options_.accuracy * penalty_) return event;
 
       // A move cut short says nothing about the model's age; the path is simply long or bent.
       const bool on_the_way = fall < event.fall;
-      if (on_the_way && fall > 1e-3 * penalty_) round = -1;
+      if (on_the_way && penalty_ < 0.999 * lowest) round = -1, lowest = penalty_;
+      if (on_the_way) set_.execution.check();
       set_.evaluate(set_.active);
       if (on_the_way || round > 1 || (round > 0 && model_.waste(1))) {
         model_.refresh(penalty_);

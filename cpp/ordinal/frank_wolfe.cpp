@@ -163,7 +163,7 @@ bool FrankWolfe<Scalar>::correct(double penalty) {
 }
 
 template <class Scalar>
-Status FrankWolfe<Scalar>::solve(double penalty, double tolerance) {
+Status FrankWolfe<Scalar>::solve(double penalty, double tolerance, const double* forecast) {
   double check_below = kInfinity, lowest = kInfinity;
   int failures = 0, idle = 0;
   bool candidates_current = true;
@@ -172,6 +172,11 @@ Status FrankWolfe<Scalar>::solve(double penalty, double tolerance) {
     if (current <= check_below) {
       if (!candidates_current) set.update_candidates();
       if (error(penalty, set.size()) <= tolerance) return Status::converged;
+      for (Index i = set.active;
+           forecast && iteration == 0 && current > tolerance && i < set.size(); ++i) {
+        if (set[i].slack(penalty) < 0 && std::fabs(forecast[set[i].column]) < penalty * set[i].l1)
+          set[i].gradient = forecast[set[i].column];
+      }
       // While vertices keep coming, look for more without waiting for full accuracy.
       const bool added = add_vertices(penalty, tolerance);
       current = error(penalty, set.active);

@@ -20,7 +20,9 @@ class FrankWolfe {
 
   // Moves to the optimum over the working set. The gradient of every member is current before and
   // after. Once the penalty has been 0, it must stay so.
-  Status solve(double penalty, double tolerance);
+  // Given `forecast`, the gradient expected there for each column, it takes its first vertices
+  // from that: the present gradient would bring in many that never enter.
+  Status solve(double penalty, double tolerance, const double* forecast = nullptr);
 
   // Activates, free of any sign, every column that is in the problem and for which test(j) holds.
   template <class Test>

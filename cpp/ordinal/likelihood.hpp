@@ -20,6 +20,11 @@ struct Response {
   const double* weights;       // null: all 1
   Index rows, classes;
   LinkName link = LinkName::logit;
+
+  // Unweighted, with as many classes as the labels use.
+  static Response of(const std::int32_t* labels, Index rows) {
+    return {labels, nullptr, rows, Index(*std::max_element(labels, labels + rows)) + 1};
+  }
 };
 
 // The second derivatives that couple each row's score to the threshold above and below its class,

@@ -1,5 +1,7 @@
 #include "ordinal/path.hpp"
 
+#include <utility>
+
 #include "ordinal/frank_wolfe.hpp"
 #include "ordinal/screen.hpp"
 
@@ -12,19 +14,20 @@ constexpr double kBatchFall = 0.7;    // the least ratio of a batch's last penal
 constexpr Index kFewColumns = 32;     // up to here, every column is a candidate
 constexpr double kRidgeStart = 1e-3;  // a ridge path starts where this l1 share would
 
-template <class Scalar>
 class PathSolver {
  public:
-  PathSolver(const Problem<Scalar>& problem, const PathOptions& options, Execution& execution)
+  PathSolver(const Problem<double>& problem, const PathOptions& options, Execution& execution)
       : options_(options),
         solver_(problem, execution),
         set_(solver_.set),
         screen_(set_),
         columns_(problem.columns.size()),
-        entered_(columns_, false) {}
+        entered_(columns_, false),
+        earlier_(columns_),
+        forecast_(columns_) {}
 
   std::vector<PathPoint> run() {
-    null_status_ = solver_.fit_null(options_.tolerance / (kSingle<Scalar> ? 1 : 100));
+    null_status_ = solver_.fit_null(options_.tolerance / 100);
     screen_.compute();
     first_penalty_ = penalty_ = screen_.outside_entry(0);
     double ridge_start = 0;
@@ -83,6 +86,19 @@ class PathSolver {
     return make_point(set_, penalty, total.on_ball(total.radius), status);
   }
 
+  // Extrapolates the candidates' gradients from the last two points, and solves on the set.
+  PathPoint solve_point(double penalty, double tolerance) {
+    const double ratio = (penalty_ - penalty) / (earlier_penalty_ - penalty_);
+    for (Index i = set_.thresholds; i < set_.size(); ++i) {
+      const double now = set_[i].gradient;
+      forecast_[set_[i].column] =
+          now + ratio * (now - std::exchange(earlier_[set_[i].column], now));
+    }
+    earlier_penalty_ = std::exchange(penalty_, penalty);
+    const double* forecast = ratio > 0 && ratio < 2 ? forecast_.data() : nullptr;
+    return point(penalty, solver_.solve(penalty, tolerance, forecast));
+  }
+
   // Solves at the penalties in turn, and returns as many of them as the candidates sufficed for.
   // The solver is left at the last of those, or at the next to be solved again.
   std::vector<PathPoint> solve_batch(const double* penalties, Index count, double tolerance) {
@@ -98,16 +114,15 @@ class PathSolver {
 
     std::vector<PathPoint> solved;
     std::vector<Snapshot> snapshots;
-    const Scalar* slopes[kBatchPoints];
+    const double* slopes[kBatchPoints];
     for (Index k = 0; k < count; ++k) {
-      solved.push_back(point(penalties[k], solver_.solve(penalties[k], tolerance)));
+      solved.push_back(solve_point(penalties[k], tolerance));
       if (k + 1 < count) {
         snapshots.push_back(solver_.model.snapshot());
         saved_slopes_[k] = set_.slope;
       }
       slopes[k] = k + 1 < count ? saved_slopes_[k].data() : set_.slope.data();
     }
-    penalty_ = last;
     if (!screened) return solved;
 
     screen_.compute(slopes, count);
@@ -123,6 +138,7 @@ class PathSolver {
       return solved;
     }
     known_ = count - 1;
+    if (count > 1) std::copy_n(screen_.gradient(count - 2), columns_, earlier_.begin());
     return solved;
   }
 
@@ -173,16 +189,17 @@ class PathSolver {
   }
 
   const PathOptions& options_;
-  FrankWolfe<Scalar> solver_;
-  WorkingSet<Scalar>& set_;
-  Screen<Scalar> screen_;
+  FrankWolfe<double> solver_;
+  WorkingSet<double>& set_;
+  Screen<double> screen_;
   const Index columns_;
   std::vector<PathPoint> points_;
   std::vector<char> entered_;
+  std::vector<double> earlier_, forecast_;  // each column's gradient a point ago, and a point on
   Index entries_ = 0;
-  Vector<Scalar> saved_slopes_[kBatchPoints];
+  Vector<double> saved_slopes_[kBatchPoints];
   Index known_ = 0;  // the point of the screen's last batch where the solver now stands
-  double first_penalty_ = 0, penalty_ = 0;
+  double first_penalty_ = 0, penalty_ = 0, earlier_penalty_ = 0;
   double radius_rate_ = 0;  // how fast the radius last grew as the log penalty fell
   Status null_status_ = Status::converged;
   bool has_ridge_ = false, released_ = false, retrying_ = false;
@@ -190,13 +207,9 @@ class PathSolver {
 
 }  // namespace
 
-template <class Scalar>
-std::vector<PathPoint> fit_path(const Problem<Scalar>& problem, const PathOptions& options,
+std::vector<PathPoint> fit_path(const Problem<double>& problem, const PathOptions& options,
                                 Execution& execution) {
-  return PathSolver<Scalar>(problem, options, execution).run();
+  return PathSolver(problem, options, execution).run();
 }
-
-template std::vector<PathPoint> fit_path(const Problem<float>&, const PathOptions&, Execution&);
-template std::vector<PathPoint> fit_path(const Problem<double>&, const PathOptions&, Execution&);
 
 }  // namespace ordhinge::ordinal

@@ -24,8 +24,7 @@ struct PathPoint {
   std::vector<std::pair<Index, double>> coefficients;  // (column, value), on the design's scale
 };
 
-template <class Scalar>
-PathPoint make_point(WorkingSet<Scalar>& set, double penalty, double gap, Status status) {
+inline PathPoint make_point(WorkingSet<double>& set, double penalty, double gap, Status status) {
   const double* thresholds = set.threshold_values();
   PathPoint point{penalty, gap, 0, status, {thresholds, thresholds + set.thresholds}, {}};
   point.loss = set.loss();
@@ -36,8 +35,7 @@ PathPoint make_point(WorkingSet<Scalar>& set, double penalty, double gap, Status
 }
 
 // By fully corrective Frank-Wolfe.
-template <class Scalar>
-std::vector<PathPoint> fit_path(const Problem<Scalar>& problem, const PathOptions& options,
+std::vector<PathPoint> fit_path(const Problem<double>& problem, const PathOptions& options,
                                 Execution& execution);
 
 // By the slides' iteration, at each of options.radii, with no ridge term.

@@ -16,9 +16,7 @@ std::vector<EntryResult> run_sweep(const Sweep& sweep, const EntryOptions& optio
 
   execution.for_each(Index(results.size()), [&](Index task, int worker) {
     const Index response = task % sweep.responses, draw = task / sweep.responses;
-    const std::int32_t* labels = sweep.labels + response * rows;
-    const Index classes = Index(*std::max_element(labels, labels + rows)) + 1;
-    const Likelihood<float> likelihood({labels, nullptr, rows, classes});
+    const Likelihood<float> likelihood(Response::of(sweep.labels + response * rows, rows));
     std::vector<double> l1 = factors;
     if (const Index own = sweep.own_columns[response]; own >= 0) {
       l1[own] = l1[own + copies] = kInfinity;

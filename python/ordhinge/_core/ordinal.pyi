@@ -4,6 +4,7 @@ import numpy as np
 
 from ordhinge.ordinal.problem import Problem
 
+def padded(rows: int) -> int: ...
 def standardize(
     x: np.ndarray,
     *,
@@ -15,16 +16,16 @@ def standardize(
 def path(
     problem: Problem,
     *,
-    penalties: list[float],
-    radii: list[float],
-    n_points: int,
-    min_ratio: float,
-    max_entries: int,
-    tolerance: float,
-    classic: bool,
-    max_iterations: int,
-    threads: int,
-    progress: Callable[[int], None] | None,
+    penalties: list[float] = ...,
+    radii: list[float] = ...,
+    n_points: int = ...,
+    min_ratio: float = ...,
+    max_entries: int = ...,
+    tolerance: float = ...,
+    classic: bool = ...,
+    max_iterations: int = ...,
+    threads: int = ...,
+    progress: Callable[[int], None] | None = ...,
 ) -> dict[str, np.ndarray]: ...
 def entries(problem: Problem, *, min_penalty: float, threads: int) -> dict[str, np.ndarray]: ...
 def sweep(

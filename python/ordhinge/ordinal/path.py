@@ -169,7 +169,7 @@ def lasso_path(
     }
     if solver == "classic" and (radii is None or max_entries is not None):
         # The slides' iteration knows neither penalties nor entries, only radii.
-        guide = core.ordinal.path(problem, **options, tolerance=1e-8, classic=False, progress=None)
+        guide = core.ordinal.path(problem, **options, tolerance=1e-8)
         options["radii"] = np.sort(_radii(guide["coef"], problem)).tolist()
     with progress_bar(total, "point", progress) as report:
         fit = core.ordinal.path(

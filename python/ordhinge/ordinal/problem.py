@@ -43,7 +43,6 @@ class Problem:
         penalty_factor: Any = None,
         standardize: bool = True,
         threads: int = 1,
-        single: bool = False,
     ) -> Self:
         check_choice(link, "link", LINKS)
         if not 0 <= l1_ratio <= 1:
@@ -55,7 +54,7 @@ class Problem:
             codes, weights = codes[rows], weights[rows]
             offset = None if offset is None else offset[rows]
         design, means, scales = core.ordinal.standardize(
-            matrix, rows=rows, weights=weights, single=single, threads=threads
+            matrix, rows=rows, weights=weights, threads=threads
         )
         left_out = (scales == 0) | (factors == np.inf)
         scales[scales == 0] = 1

@@ -1,0 +1,1 @@
+"""Variable selection by row-permuted knockoffs: draws, sweeps, rules and the selector."""

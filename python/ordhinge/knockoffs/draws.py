@@ -1,0 +1,20 @@
+"""Row permutations, which turn a table into its knockoffs."""
+
+from typing import Any
+
+import numpy as np
+
+
+def generator(random_state: Any) -> np.random.Generator:
+    try:
+        return np.random.default_rng(random_state)
+    except (TypeError, ValueError):
+        raise ValueError(
+            f"random_state must be None, a Generator or a whole number >= 0, not {random_state!r}."
+        ) from None
+
+
+def draw_permutations(rng: np.random.Generator, n_draws: int, n_rows: int) -> np.ndarray:
+    """One permutation a row. Knockoff row i is the table's row permutation[i]."""
+    draws = np.tile(np.arange(n_rows, dtype=np.int32), (n_draws, 1))
+    return rng.permuted(draws, axis=1, out=draws)

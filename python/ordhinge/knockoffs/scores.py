@@ -1,0 +1,33 @@
+"""Standardised columns for the conditional tests of the default rule."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from statistics import NormalDist
+
+import numpy as np
+
+
+@dataclass
+class Scores:
+    """The core reads these fields; cpp/discovery/association.hpp describes them."""
+
+    values: np.ndarray  # a padded row for each variable
+    n_rows: int
+    groups: np.ndarray | None = None
+    n_adjusted: int = 0
+    variances: np.ndarray | None = None
+    leaks: np.ndarray | None = None
+    shared: np.ndarray | None = None
+
+    @cached_property
+    def skewness(self) -> np.ndarray:
+        return np.einsum("ij,ij,ij->i", self.values, self.values, self.values) / self.n_rows
+
+
+def conditioning_threshold(n_variables: int) -> float:
+    """The |z| that earns a place in other tests' conditioning sets.
+
+    One regression in five takes in a variable by chance. It does not depend on `fdr`, so neither
+    do the q-values.
+    """
+    return NormalDist().inv_cdf(1 - 0.1 / n_variables)

@@ -1,0 +1,41 @@
+"""The options that selection and networks share."""
+
+from dataclasses import dataclass
+
+from ordhinge._backend import thread_count
+from ordhinge._inputs.options import check_choice, check_count, check_share
+
+RULES = ("fdr", "changepoint", "gaps")
+MAX_DRAWS = 10_000
+
+
+@dataclass(frozen=True)
+class Settings:
+    rule: str
+    fdr: float
+    n_draws: int
+    max_entries: int | None
+    n_jobs: int | None
+    device: str
+    progress: bool | None
+
+    def __post_init__(self) -> None:
+        check_choice(self.rule, "rule", RULES)
+        check_choice(self.device, "device", ("cpu",))
+        check_share(self.fdr, "fdr")
+        if check_count(self.n_draws, "n_draws") > MAX_DRAWS:
+            raise ValueError(f"n_draws is {self.n_draws:,}, over the limit of {MAX_DRAWS:,}.")
+        if self.max_entries is not None:
+            check_count(self.max_entries, "max_entries")
+        thread_count(self.n_jobs)
+
+    @property
+    def threads(self) -> int:
+        return thread_count(self.n_jobs)
+
+    def check_groups(self, groups: object) -> None:
+        if groups is not None and self.rule != "fdr":
+            raise ValueError(
+                f"groups needs rule='fdr': the published rule {self.rule!r} treats every row as "
+                "independent."
+            )
