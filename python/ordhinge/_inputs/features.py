@@ -1,5 +1,6 @@
 """Predictors: from any table to a finite matrix of floats, the same way at fit and at predict."""
 
+import re
 import unicodedata
 from collections import Counter
 from dataclasses import dataclass, field
@@ -12,6 +13,7 @@ from ordhinge._inputs.arrays import all_finite, is_pandas, to_numpy
 from ordhinge._inputs.labels import as_number, factorize, listing
 
 MAX_LEVELS = 1000
+_QUANTITY = re.compile(r"[-+<>($€£ ]*\d")
 
 
 @dataclass(frozen=True)
@@ -159,6 +161,11 @@ class _Column:
                 raise ValueError(
                     f"{title} mixes numbers with text: {listing(text)}. Correct those cells or, "
                     "if the values are categories, make the column categorical."
+                )
+            if len(labels) > 10 and all(_QUANTITY.match(str(label)) for label in labels):
+                raise ValueError(
+                    f"{title} looks like dates or numbers with units ({listing(labels, 3)}). Write "
+                    "plain numbers or, if these are categories, make the column categorical."
                 )
         if len(labels) > min(MAX_LEVELS, max(10, len(codes) // 2)):
             raise ValueError(

@@ -18,6 +18,15 @@ COMMANDS = {
     "mars": "fit NN-MARS: a readable curve with two knots for each variable",
     "predict": "apply a saved model to a new table",
 }
+# The library's advice, as it is followed on the command line.
+_ADVICE = {
+    "make the column categorical": "name the column in --categorical",
+    ", or make y an ordered categorical": "",
+    "The labels of y": "The labels of the target",
+    "Leave it out.": "Name it in --exclude or --id-column.",
+    "Leave them out, or name them as covariates or groups": "See --exclude and --covariates",
+    "give groups": "give --groups",
+}
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -71,4 +80,6 @@ def _say(level: str, message: object, args: argparse.Namespace) -> None:
         return f"--{name.replace('_', '-')} {value.strip('[]')}".rstrip()
 
     text = re.sub(r"(?<= )([a-z_]+)=('[^']*'|\[\.\.\.\]|[\d.]*\d)?", as_option, str(message))
+    for phrase, here in _ADVICE.items() if "categorical" in args else ():
+        text = text.replace(phrase, here)
     print(f"ordhinge {args.command}: {level}: {text}", file=sys.stderr)

@@ -8,6 +8,8 @@ from collections import Counter
 from dataclasses import dataclass
 from itertools import chain, islice
 
+from ordhinge._inputs import BLANKS, listing
+
 _HEAD_LINES = 100
 _HEAD_CELLS = 50_000
 
@@ -50,6 +52,7 @@ def find_layout(data: bytes, separator: str | None) -> Layout:
     names, body = rows[header], rows[first:]
     if not body:
         raise ValueError("it has a header but no rows of data.")
+    _refuse_second_header(body, records[first][0])
     unnamed_last = len(names) in used and all(len(cells) == len(names) + 1 for cells in body)
     if unnamed_last and names[0] and len({cells[0] for cells in body}) == len(body):
         names = ["", *names]  # R's write.table leaves out the cell above the row names
@@ -69,7 +72,7 @@ def _records(lines: list[str], separator: str) -> list[tuple[int, list[str]]]:
 
 def _find_separator(lines: list[str]) -> str:
     """The separator that cuts the most lines into the same number of cells."""
-    bare = [re.sub(r'"[^"]*"', "", line).strip(" \n") for line in lines if line.strip()]
+    bare = [re.sub(r'"[^"]*"', "text", line).strip(" \n") for line in lines if line.strip()]
 
     def agreement(separator: str) -> int:
         counts = Counter(line.count(separator) for line in bare)
@@ -93,6 +96,22 @@ def _is_header(cells: list[str], used: set[int]) -> bool:
 def _is_directive(cells: list[str]) -> bool:
     """QIIME's metadata files have comments and column types below the header."""
     return cells[0].startswith("#q2:") or (cells[0].startswith("#") and not any(cells[1:]))
+
+
+def _refuse_second_header(body: list[list[str]], line: int) -> None:
+    """The first row of data has words or dashes where the next two rows have numbers."""
+
+    def is_number(cell: str) -> bool:
+        return any(pattern.fullmatch(cell) for pattern in NUMBER.values())
+
+    columns = islice(zip(*body[:3], strict=False), 200) if len(body) > 2 else ()
+    above = [first for first, *below in columns if all(map(is_number, below))]
+    words = [cell for cell in above if cell not in BLANKS and not is_number(cell)]
+    if len(words) > max(1, len(above) / 2):
+        raise ValueError(
+            f"line {line} has text ({listing(words, 3)}) above columns of numbers. If it is a row "
+            "of units or a second header, leave just one row of column names."
+        )
 
 
 def find_decimal_mark(layout: Layout, skipped: set[int]) -> str | None:

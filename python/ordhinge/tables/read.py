@@ -8,6 +8,7 @@ from collections import Counter
 from collections.abc import Collection
 from os import PathLike
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -75,7 +76,10 @@ def _parse(
     id_at = _named_id(names, first, id_column, kept)
     as_text = {j for j, name in enumerate(names) if name in kept or j == id_at}
     decimal = decimal or find_decimal_mark(layout, as_text)
-    table = _read_cells(data, layout, as_text, decimal)
+    options = {"dtype": dict.fromkeys(as_text, object), "decimal": decimal or "."}
+    table = _read_cells(data, layout, na_values=list(BLANKS), **options)
+    if id_at is not None and table[id_at].isna().any():  # a sample may be called NA
+        table[id_at] = _read_cells(data, layout, usecols=[id_at], dtype=object)[id_at]
     for j, dtype in enumerate(table.dtypes):
         if dtype.kind == "O":
             table[j] = _tidy(table[j], names[j], decimal, text=j in as_text, ids=j == id_at)
@@ -125,9 +129,7 @@ def _named_id(
     return next((j for j, n in enumerate(names) if names_sample_id(n) and n not in kept), None)
 
 
-def _read_cells(
-    data: bytes, layout: Layout, as_text: set[int], decimal: str | None
-) -> pd.DataFrame:
+def _read_cells(data: bytes, layout: Layout, **options: Any) -> pd.DataFrame:
     """The rows below the header, with columns numbered from 0."""
     stream = io.BytesIO(data)
     for _ in range(layout.body_line):
@@ -141,11 +143,9 @@ def _read_cells(
             sep=layout.separator,
             header=None,
             names=range(len(layout.names)),
-            converters=dict.fromkeys(as_text, str),
             keep_default_na=False,
-            na_values=list(BLANKS),
             skipinitialspace=True,
-            decimal=decimal or ".",
+            **options,
         )
 
 

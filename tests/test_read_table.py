@@ -1,0 +1,168 @@
+import gzip
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from ordhinge import read_table
+
+CLEAN = """\
+sample,dose,007,site
+000001.10,1.5,1200,Oslo
+000001.20,-0.25,0,Genève
+000002.10,12.0,3,Oslo
+000003.00,7.125,,Rome
+"""
+EXPECTED = pd.DataFrame(
+    {
+        "dose": [1.5, -0.25, 12, 7.125],
+        "007": [1200, 0, 3, np.nan],
+        "site": ["Oslo", "Genève", "Oslo", "Rome"],
+    },
+    pd.Index(["000001.10", "000001.20", "000002.10", "000003.00"], name="sample"),
+)
+HEADER, *ROWS = CLEAN.splitlines(keepends=True)
+SEMICOLONS = CLEAN.replace(",", ";")
+COMMAS = SEMICOLONS.replace("1.5", "1,5").replace("0.25", "0,25").replace("12.0", "12")
+COMMAS = COMMAS.replace("7.125", "7,125")
+QIIME = """\
+# Constructed from biom file
+#OTU ID\t01.10\t01.20\ttaxonomy
+0042\t143.0\t0.0\tk__Bacteria; p__Firmicutes; g__
+17\t2.0\t5.0\tk__Archaea; p__; g__
+"""
+
+SAME = {
+    "clean": CLEAN,
+    "byte-order mark and CRLF": "\ufeff" + CLEAN.replace("\n", "\r\n"),
+    "CR": CLEAN.replace("\n", "\r"),
+    "tabs": CLEAN.replace(",", "\t"),
+    "semicolons": SEMICOLONS,
+    "decimal commas": COMMAS,
+    "decimal commas and thousands": COMMAS.replace("1200", "1.200"),
+    "thousands": CLEAN.replace("1200", '"1,200"'),
+    "spaces": CLEAN.replace(",", " , "),
+    "blank rows": "\n" + HEADER + ROWS[0] + "\n  \n,,,\n" + "".join(ROWS[1:]) + ",,,\n\n",
+    "title": "Trial 7, final\n\n" + CLEAN,
+    "padded title": "Trial 7;;;\n;;;\n" + SEMICOLONS,
+    "comments": "# Exported: 2020-01-01\nsep=,\n" + CLEAN,
+    "empty outer columns": "".join(f",{line},\n" for line in CLEAN.splitlines()),
+    "question mark": CLEAN.replace(",,", ",?,"),
+    "typography": CLEAN.replace("-", "\N{MINUS SIGN}").replace("è", "e\u0300"),
+    "column types": HEADER + "#q2:types,numeric,numeric,categorical\n" + "".join(ROWS),
+}
+REFUSED = {
+    "empty": ("\n", "empty"),
+    "header alone": (HEADER, "no rows"),
+    "no header": ("1.5,2.5,3\n1.1,2.7,2\n1.9,2.1,4\n", "looks like data"),
+    "repeated name": (CLEAN.replace("007", "dose"), "repeat.*'dose'"),
+    "unnamed column": (CLEAN.replace("007", ""), "column 3 has no name"),
+    "stray separator": (CLEAN.replace("1.5", "1,5"), "column 5 has no name"),
+    "late stray separator": (HEADER + ROWS[0] * 200 + "a,1,2,b,c\n", "line 202"),
+    "units": (HEADER + ",mg,reads,\n" + "".join(ROWS), "line 2.*units"),
+    "total": (CLEAN + "Total,20.375,1203,\n", "totals"),
+    "unlabelled total": ("a,b\n1,2\n3,4\n5,9\n9,15\n", "totals"),
+    "1.200": ("a;b\n1.200;3\n7;4\n", "1.200 could be"),
+    "1,200": ("a\tb\n1,200\t3\n7\t4\n", "1,200 could be"),
+    "late comma": ("a;b\n" + "1;2\n" * 200 + "1,200;2\n", "'a' has 1,200"),
+    "both marks": (SEMICOLONS.replace("1.5", "1,5"), "both"),
+    "taxa in rows?": ("ASV,s1,s2\nx,1,2\ny,3,4\n", "orientation="),
+}
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(content, name="table.csv", **options):
+        (tmp_path / name).write_bytes(content if isinstance(content, bytes) else content.encode())
+        return read_table(tmp_path / name, **options)
+
+    return read
+
+
+def assert_expected(table):
+    pd.testing.assert_frame_equal(table, EXPECTED, check_dtype=False, check_index_type=False)
+
+
+@pytest.mark.parametrize("name", SAME)
+def test_files_as_people_save_them(read, name):
+    assert_expected(read(SAME[name]))
+
+
+@pytest.mark.parametrize("name", REFUSED)
+def test_unclear_files_are_refused_with_the_cause(read, name):
+    content, message = REFUSED[name]
+    with pytest.raises(ValueError, match=rf"table\.csv.*{message}"):
+        read(content)
+
+
+def test_options_settle_what_the_file_does_not(read):
+    assert [read(REFUSED["1.200"][0], decimal=mark).a[0] for mark in ".,"] == [1.2, 1200]
+    assert read(REFUSED["taxa in rows?"][0], orientation="samples-in-columns").y["s1"] == 3
+    assert read(CLEAN, text_columns=["007"])["007"].iloc[0] == "1200"
+    with pytest.raises(ValueError, match="encoding="):
+        read(CLEAN.encode("cp1252"))
+    assert_expected(read(CLEAN.encode("utf-16"), encoding="utf-16"))
+
+
+def test_gzip(read):
+    packed = gzip.compress(CLEAN.encode())
+    assert_expected(read(packed, "table.csv.gz"))
+    with pytest.raises(ValueError, match="gzip"):
+        read(packed[:-12], "table.csv.gz")
+
+
+def test_workbooks(tmp_path):
+    path = tmp_path / "book.xlsx"
+    with pd.ExcelWriter(path) as book:
+        pd.DataFrame({"Notes": ["Weighed, then dried"]}).to_excel(book, sheet_name="A", index=False)
+        EXPECTED.to_excel(book, sheet_name="B", startrow=2, startcol=1)
+    assert_expected(read_table(path))
+    with pd.ExcelWriter(path, mode="a") as book:
+        EXPECTED[::-1].to_excel(book, sheet_name="C")
+    with pytest.raises(ValueError, match="sheet=: 'A', 'B', 'C'"):
+        read_table(path)
+    assert_expected(read_table(path, sheet="C")[::-1])
+
+
+@pytest.mark.parametrize(
+    ("content", "options", "ids"),
+    [
+        ("who,a\nx,1\ny,2\n", {}, ["x", "y"]),
+        (",a\n01,1\n02,2\n", {}, ["01", "02"]),
+        ('"a" "b"\n"1" 5 6\n"2" 7 8\n', {}, ["1", "2"]),
+        ("patient_id,a\n01,1\n02,2\n", {}, ["01", "02"]),
+        ("a,SampleID\n1,NA\n2,02\n", {}, ["NA", "02"]),
+        ("code,a\n01,1\n02,2\n", {"id_column": "code"}, ["01", "02"]),
+        ("who,a\nx,1\ny,2\n", {"id_column": False}, [0, 1]),
+        ("sex,a\nf,1\nf,2\n", {}, [0, 1]),
+        ("age,a\n31,1\nabout 40,2\n52,2\n", {}, [0, 1, 2]),
+        ("326792,9753\n0,7\n4,2\n", {}, [0, 1]),
+    ],
+)
+def test_which_column_is_the_id(read, content, options, ids):
+    assert read(content, **options).index.tolist() == ids
+
+
+def assert_qiime(table):
+    assert table.to_dict("index") == {
+        "01.10": {"0042": 143, "17": 2},
+        "01.20": {"0042": 0, "17": 5},
+    }
+    assert table[["17"]].attrs["taxonomy"]["17"] == "k__Archaea; p__; g__"
+
+
+def test_qiime(read):
+    assert_qiime(read(QIIME, "otus.tsv"))
+    assert read(QIIME, "otus.tsv", orientation="samples-in-rows").index.tolist() == ["0042", "17"]
+
+
+def test_biom(read, tmp_path):
+    biom = pytest.importorskip("biom")
+    lineages = [{"taxonomy": line.split("\t")[-1].split("; ")} for line in QIIME.splitlines()[2:]]
+    table = biom.Table(np.array([[143, 0], [2, 5]]), ["0042", "17"], ["01.10", "01.20"], lineages)
+    assert_qiime(read(table.to_json("test"), "json.biom"))
+    with biom.util.biom_open(str(tmp_path / "hdf5.biom"), "w") as file:
+        table.to_hdf5(file, "test")
+    assert_qiime(read_table(tmp_path / "hdf5.biom"))
+    with pytest.raises(ValueError, match="BIOM"):
+        read("{", "json.biom")
