@@ -92,4 +92,4 @@ def test_statistics_and_detection_rates(net):
 def test_a_chain_is_folded_onto_the_page(size):
     z = layout(size, np.c_[np.arange(size - 1), np.arange(1, size)], np.ones(size - 1))
     assert pdist(np.c_[z.real, z.imag]).min() > 0.1 and abs(np.diff(z)).max() < 2
-    assert max(np.ptp(z.real), np.ptp(z.imag)) < 2 * np.sqrt(size)
+    assert max(np.ptp(z.real), np.ptp(z.imag)) < 2.2 * np.sqrt(size)

@@ -43,7 +43,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(args: Namespace) -> None:
     samples = read_samples(args)
     net = ordhinge.infer_network(
-        samples.X.rename_axis(index=None),  # it is oriented already, whatever its ids are called
+        samples.X,
+        orientation="samples-in-rows",  # as reading has left it
         covariates=samples.covariates,
         groups=samples.groups,
         **given(args, "normalize", "min_prevalence", "min_depth", "combine"),

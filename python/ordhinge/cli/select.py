@@ -25,6 +25,7 @@ def run(args: Namespace) -> None:
         f"Selected {len(chosen):,} of {len(results):,} terms from {len(samples.X):,} samples "
         f"{describe_cut(selector.rule, selector.fdr)}.",
         f"A positive sign moves {args.target} up: {' < '.join(map(str, selector.classes_))}.",
+        *selector.notes_,
     ]
     print(*summary, sep="\n")
     if len(chosen):

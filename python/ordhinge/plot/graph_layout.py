@@ -75,7 +75,8 @@ def _folded(z: np.ndarray, links: sparse.coo_array, radius: float) -> np.ndarray
     z = z + 0.8j * np.sin(z.real / 2)  # a straight chain would not know which way to bend
     move = np.zeros(size, complex)
     steps = int(np.clip(4 * abs(z).max(), 60, 800))
-    for wall in np.r_[np.geomspace(abs(z).max(), radius, steps), np.full(30, radius)]:
+    # The wall closes in, and then gives way a little so that the nodes along it can part.
+    for wall in np.r_[np.geomspace(abs(z).max(), radius, steps), np.full(40, 1.1 * radius)]:
         near = KDTree(np.c_[z.real, z.imag]).query_pairs(_CLEARANCE, output_type="ndarray")
         apart, along = z[near[:, 0]] - z[near[:, 1]], z[links.row] - z[links.col]
         push = apart * (_CLEARANCE / (abs(apart) + 1e-6) - 1) / 12

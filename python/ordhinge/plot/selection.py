@@ -67,7 +67,7 @@ def detection_rates(result: Any, *, truth: Any = None, ax: Axes | None = None) -
         (~marked, marked), "ox", (GREY, BLUE), names, strict=True
     ):
         ax.plot(np.flatnonzero(rows), rates[rows], style, ms=5, mfc="none", c=colour, label=label)
-    ax.set(ylabel=f"share of {over} that select it", ylim=(-0.04, 1.04))
+    ax.set(ylabel=f"detection rate over {over}", ylim=(-0.04, 1.04))
     if names[0]:
         ax.legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=2, frameon=False)
     return ax
