@@ -85,7 +85,7 @@ class Problem {
  public:
   Problem(const py::array& x, const Array<std::int32_t>& labels, Index classes,
           const std::optional<Array<double>>& weights, const Array<std::int32_t>& shapes,
-          double min_weight, int threads)
+          std::pair<double, double> support, int threads)
       : x_(is_single(x) ? x : py::array(py::array_t<double>(x))),
         labels_(labels),
         weights_(weights),
@@ -110,7 +110,8 @@ class Problem {
                       x_.strides(1),
                       is_single(x_)};
     run([&](Execution& execution) {
-      design_.emplace(input, response_.weights, list, min_weight, execution);
+      design_.emplace(input, response_.weights, list, Support{support.first, support.second},
+                      execution);
     });
   }
 
@@ -221,8 +222,9 @@ void bind(py::module_& module) {
              "inputs"_a, "threads"_a);
   py::class_<Problem>(module, "Problem", py::module_local())
       .def(py::init<const py::array&, const Array<std::int32_t>&, Index,
-                    const std::optional<Array<double>>&, const Array<std::int32_t>&, double, int>(),
-           "x"_a, "labels"_a, "classes"_a, "weights"_a, "shapes"_a, "min_weight"_a, "threads"_a)
+                    const std::optional<Array<double>>&, const Array<std::int32_t>&,
+                    std::pair<double, double>, int>(),
+           "x"_a, "labels"_a, "classes"_a, "weights"_a, "shapes"_a, "support"_a, "threads"_a)
       .def("train", &Problem::train, "penalties"_a, "splits"_a)
       .def("descend", &Problem::descend, "penalty"_a, "learning_rate"_a, "epochs"_a, "patience"_a,
            "split"_a)

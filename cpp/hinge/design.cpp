@@ -11,6 +11,7 @@ namespace {
 constexpr Index kFeaturesAtOnce = 16;  // so that each cache line of a C-ordered input is read once
 
 constexpr double kFlatWeight = 5;  // on the flat side of an inner knot
+constexpr double kAlmost = 1 - 1e-9;  // so that rounding in the weights does not move a knot
 
 struct Entry {
   std::uint32_t key, row;
@@ -41,7 +42,7 @@ void sort_entries(std::vector<Entry>& entries) {
 
 // The candidates are the extremes, and weighted quantiles of the range of inner knots.
 void place_candidates(Feature& feature, Index rows, const double* weights, double total,
-                      double min_weight) {
+                      Support support) {
   std::vector<Entry> sorted;
   sorted.reserve(rows);
   for (Index row = 0; row < rows; ++row) {
@@ -56,13 +57,16 @@ void place_candidates(Feature& feature, Index rows, const double* weights, doubl
   const auto past = [&](Index at, Index step, double wanted) {
     double passed = 0;
     do passed += weight(at), at += step;
-    while (at >= 0 && at < count && (passed < wanted || sorted[at].key == sorted[at - step].key));
+    while (at >= 0 && at < count && (passed < kAlmost * wanted || sorted[at].key == sorted[at - step].key));
     return std::pair(at, passed);
   };
-  feature.lowest_left = value(std::min(past(0, 1, min_weight).first, count - 1));
-  feature.highest_right = value(std::max<Index>(past(count - 1, -1, min_weight).first, 0));
+  const auto outermost = [&](double wanted) -> Knots {
+    return {value(std::min(past(0, 1, wanted).first, count - 1)),
+            value(std::max<Index>(past(count - 1, -1, wanted).first, 0))};
+  };
+  feature.allowed = outermost(support.least), feature.usual = outermost(support.usual);
 
-  const double flat_weight = std::min(min_weight, kFlatWeight);
+  const double flat_weight = std::min(support.least, kFlatWeight);
   auto [first, below] = past(0, 1, flat_weight);
   const auto [last, above] = past(count - 1, -1, flat_weight);
   Grid& grid = feature.grid;
@@ -72,7 +76,7 @@ void place_candidates(Feature& feature, Index rows, const double* weights, doubl
     const double span = total - below - above;
     double passed = weight(first);
     for (int step = 0; step < steps; ++step) {
-      while (first < last && passed * steps < span * step) passed += weight(++first);
+      while (first < last && passed * steps < kAlmost * span * step) passed += weight(++first);
       grid.append(value(first));
     }
     grid.append(value(last));
@@ -116,7 +120,7 @@ bool Feature::is_free(Knots knots, int slot) const {
 }
 
 Design::Design(const Input& input, const double* weights, const std::vector<Shape>& shapes,
-               double min_weight, Execution& execution)
+               Support support, Execution& execution)
     : input(input), weights(weights), features(input.features) {
   const auto weight = [&](Index row) { return weights ? weights[row] : 1.0; };
   double& total = total_weight;
@@ -173,7 +177,7 @@ Design::Design(const Input& input, const double* weights, const std::vector<Shap
 
   execution.for_each(input.features, [&](Index j, int) {
     features[j].shape = shapes[j];
-    place_candidates(features[j], input.rows, weights, total, min_weight);
+    place_candidates(features[j], input.rows, weights, total, support);
     execution.check();
   });
   execution.for_each(input.features, [&](Index j, int) {

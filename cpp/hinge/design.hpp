@@ -40,21 +40,31 @@ struct Grid {
   void assign(const float* x, Index count, std::uint8_t* bins) const;
 };
 
+// The weight of the rows beyond a knot, on which its slope rests.
+struct Support {
+  double least, usual;
+};
+
 struct Feature {
   Shape shape;
   double centre = 0, scale = 1;
   std::vector<float> x;  // padded; 0 in rows without weight
   Grid grid;             // inner knots lie between its second and its last but one
   std::vector<std::uint8_t> bins;
-  float lowest_left, highest_right;  // beyond these an inner knot's slope has too few rows
+  Knots allowed, usual;  // the outermost knots whose slopes have the `Support`
 
   float minimum() const { return grid.knots[0]; }
   float maximum() const { return grid.knots[grid.size - 1]; }
   bool bends() const { return grid.size > 2; }
   bool inner(float knot) const { return knot > minimum() && knot < maximum(); }
 
-  bool allows_left(float knot) const { return knot >= lowest_left || knot == minimum(); }
-  bool allows_right(float knot) const { return knot <= highest_right || !inner(knot); }
+  // What a knot adds to the objective: 0, `tail_cost` beyond `usual`, or infinity beyond `allowed`.
+  double cost(float knot, int side, double tail_cost) const {
+    const auto beyond = [&](Knots limit) {
+      return side == kLeft ? knot < limit.left : knot > limit.right;
+    };
+    return !inner(knot) ? 0 : beyond(allowed) ? kInfinity : beyond(usual) ? tail_cost : 0;
+  }
 
   // Whether a slope may differ from 0, and the sign that it must then have (0: either).
   bool is_free(Knots knots, int slot) const;
@@ -68,9 +78,9 @@ struct Extent {
 };
 
 struct Design {
-  // The slope beyond an inner knot rests on at least `min_weight`. `weights` may be null.
+  // `weights` may be null.
   Design(const Input& input, const double* weights, const std::vector<Shape>& shapes,
-         double min_weight, Execution& execution);
+         Support support, Execution& execution);
 
   // Knots in the input's units. One that sits on a data value is that value exactly.
   Sides<double> in_input_units(Index feature, Knots knots) const;

@@ -57,13 +57,13 @@ struct Fit<Scalar>::NewtonSystem {
     for (Index k = 0; k < slopes; ++k) {
       const Feature& feature = fit.design_.features[k / kSlots];
       const int slot = int(k % kSlots);
-      const double slope = sums[k] + fit.ridge_ * model.values[k];
+      const double slope = sums[k] + fit.penalty_.ridge * model.values[k];
       const bool at_bound = model.values[k] == 0 && slope * feature.sign(slot) > 0;
       if (at_bound || !feature.is_free(model.knots[k / kSlots], slot)) continue;
       gradient[k] = slope;
       means[k] = sums[slopes + k] / std::max(sums[3 * slopes], 1e-300);
       const double spread = sums[2 * slopes + k] - means[k] * sums[slopes + k];
-      inverse_curves[k] = 1 / (std::max(spread, 0.0) + fit.ridge_);
+      inverse_curves[k] = 1 / (std::max(spread, 0.0) + fit.penalty_.ridge);
     }
   }
 
@@ -86,7 +86,7 @@ struct Fit<Scalar>::NewtonSystem {
       fit.likelihood_.slope_change(fit.curvature_, thresholds, block, change);
       add_columns<1>(change + block.begin, block, out);
     });
-    for (Index k = 0; k < slopes; ++k) product[k] += fit.ridge_ * direction[k];
+    for (Index k = 0; k < slopes; ++k) product[k] += fit.penalty_.ridge * direction[k];
     for (Index j = 0; j < size - slopes; ++j) {
       product[slopes + j] += diagonal()[j] * thresholds[j];
       if (j == 0) continue;
@@ -147,7 +147,7 @@ struct Fit<Scalar>::NewtonSystem {
 };
 
 template <class Scalar>
-Fit<Scalar>::Fit(const Design& design, const ordinal::Response& response, double penalty,
+Fit<Scalar>::Fit(const Design& design, const ordinal::Response& response, Penalty penalty,
                  Execution& execution)
     : design_(design),
       likelihood_(response),
@@ -192,14 +192,17 @@ double Fit<Scalar>::evaluate(const Model& model) {
   execution_.check();
   differentiated_ = false;
   const double *slopes = model.values.data(), *thresholds = model.thresholds();
-  const double value = sum_over_blocks(1,
-                                       [&](Rows block, double* sum) {
-                                         write_scores(model, slopes, block);
-                                         *sum +=
-                                             likelihood_.loss(thresholds, scores_.data(), block);
-                                       })[0] +
-                       likelihood_.width_loss(thresholds) +
-                       ridge_ / 2 * std::inner_product(slopes, thresholds, slopes, 0.0);
+  double value = sum_over_blocks(1,
+                                 [&](Rows block, double* sum) {
+                                   write_scores(model, slopes, block);
+                                   *sum += likelihood_.loss(thresholds, scores_.data(), block);
+                                 })[0] +
+                 likelihood_.width_loss(thresholds) +
+                 penalty_.ridge / 2 * std::inner_product(slopes, thresholds, slopes, 0.0);
+  for (Index j = 0; j < Index(model.knots.size()); ++j) {
+    value += design_.features[j].cost(model.knots[j].left, kLeft, penalty_.tail) +
+             design_.features[j].cost(model.knots[j].right, kRight, penalty_.tail);
+  }
   return std::isnan(value) ? kInfinity : value;  // as when thresholds are out of order
 }
 

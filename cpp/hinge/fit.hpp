@@ -1,6 +1,6 @@
 // One weighting of the rows, and the steps that lower its objective:
 //
-//     (summed cross-entropy + penalty |slopes|^2 / 2) / sum of the weights
+//     (summed cross-entropy + the Penalty) / sum of the weights
 //
 // Penalties and tolerances are given on the summed scale. Row vectors are held in Scalar.
 #pragma once
@@ -13,7 +13,7 @@ namespace ordhinge::hinge {
 template <class Scalar>
 class Fit {
  public:
-  Fit(const Design& design, const ordinal::Response& response, double penalty,
+  Fit(const Design& design, const ordinal::Response& response, Penalty penalty,
       Execution& execution);
 
   // Straight lines of slope 0, and the marginal thresholds.
@@ -36,7 +36,7 @@ class Fit {
   bool sweep(Model& model, double damping, double reach);
 
   double total_weight() const { return likelihood_.total_weight(); }
-  void set_penalty(double penalty) { ridge_ = penalty / total_weight(); }
+  void set_penalty(Penalty penalty) { penalty_ = penalty / total_weight(); }
 
  private:
   struct NewtonSystem;
@@ -50,7 +50,7 @@ class Fit {
 
   const Design& design_;
   ordinal::Likelihood<Scalar> likelihood_;
-  double ridge_;
+  Penalty penalty_;
   Execution& execution_;
   Vector<Scalar> scores_;  // also the workspace of a Newton step
 

@@ -5,7 +5,8 @@
 namespace ordhinge::hinge {
 namespace {
 
-constexpr double kRounding = 1e-7;  // gains this close, relatively, are ties
+// Gains that differ by rounding alone are ties.
+bool beats(double gain, double other) { return gain - 1e-7 * std::fabs(gain) > other; }
 
 // Sums for one column h of the design: w h, w h^2, and h times the residual less its mean.
 struct Column {
@@ -25,7 +26,7 @@ struct Reduced {
 };
 
 struct Solution {
-  double gain = -1;  // twice the fall of the loss; -1 if the knots or a slope's sign are ruled out
+  double gain = -kInfinity;  // twice the fall of the objective; -inf if ruled out
   int left = 0, right = 0;
   std::array<double, kSlots> slopes{};
   double shift = 0;
@@ -33,8 +34,8 @@ struct Solution {
 
 class Scan {
  public:
-  Scan(const Feature& feature, const Grid& grid, const BinSums* bins, double ridge)
-      : feature_(feature), grid_(grid), ridge_(ridge) {
+  Scan(const Feature& feature, const Grid& grid, const BinSums* bins, Penalty penalty)
+      : feature_(feature), grid_(grid), ridge_(penalty.ridge) {
     double residual = 0;
     for (int b = 0; b < grid.size; ++b) weight_ += bins[b].w, residual += bins[b].z;
     weight_ = std::max(weight_, 1e-300);
@@ -54,13 +55,13 @@ class Scan {
       left_[b] = b == 0 ? Column{} : hinge(below, grid.knots[b], -1);
       right_[mirror] = hinge(above, grid.knots[mirror], 1);
       add(above, bins[mirror]);
+      for (const int side : {kLeft, kRight})
+        costs_[side][b] = 2 * feature.cost(grid.knots[b], side, penalty.tail);
     }
   }
 
   // The optimum at a pair of knots, over the slopes that are free and have the right sign.
   Solution solve(int left, int right) const {
-    if (!feature_.allows_left(grid_.knots[left]) || !feature_.allows_right(grid_.knots[right]))
-      return {};
     Solution best = solve(left, right, true, true, false);
     if (!feature_.is_free({grid_.knots[left], grid_.knots[right]}, kMiddle)) return best;
     const auto consider = [&](bool use_left, bool use_right) {
@@ -79,7 +80,7 @@ class Scan {
     for (int left = 0; left < grid_.size - 1; ++left) {
       for (int right = left; right < grid_.size; ++right) {
         const Solution other = solve(left, right);
-        if (other.gain > best.gain * (1 + kRounding)) best = other;
+        if (beats(other.gain, best.gain)) best = other;
       }
     }
     return best;
@@ -90,15 +91,15 @@ class Scan {
     Reduced lefts, rights;
     for (int b = 0; b < grid_.size; ++b) {
       lefts.set(b, left_[b], ridge_), rights.set(b, right_[b], ridge_);
-      if (!feature_.allows_left(grid_.knots[b])) lefts.gain[b] = -kInfinity;
-      if (!feature_.allows_right(grid_.knots[b])) rights.gain[b] = -kInfinity;
+      lefts.gain[b] -= costs_[kLeft][b], rights.gain[b] -= costs_[kRight][b];
     }
     const auto gain = [&](int left, int right) {
       const double pull = lefts.pull[left] + rights.pull[right];
       return lefts.gain[left] + rights.gain[right] +
              pull * pull / spare(lefts.share[left] + rights.share[right]);
     };
-    double best_gains[Grid::kMost] = {};  // for each right knot
+    double best_gains[Grid::kMost];  // for each right knot
+    std::fill_n(best_gains, Grid::kMost, -kInfinity);
     for (int left = 0; left < grid_.size - 1; ++left) {
       for (int right = left; right < grid_.size; ++right) {
         const double value = gain(left, right);
@@ -107,10 +108,9 @@ class Scan {
     }
     const auto first_best = [](int count, auto&& value) {
       int best = 0;
-      double highest = -1;
+      double highest = -kInfinity;
       for (int b = 0; b < count; ++b) {
-        if (const double other = value(b); other > highest * (1 + kRounding))
-          best = b, highest = other;
+        if (const double other = value(b); beats(other, highest)) best = b, highest = other;
       }
       return best;
     };
@@ -150,9 +150,9 @@ class Scan {
     solution.slopes = {(l.score - l.sum * shift) * l_inverse,
                        (r.score - r.sum * shift - overlap * middle) * r_inverse, middle};
     solution.gain = solution.slopes[kLeft] * l.score + solution.slopes[kRight] * r.score +
-                    middle * middle_score;
+                    middle * middle_score - costs_[kLeft][left] - costs_[kRight][right];
     for (int slot = 0; slot < kSlots; ++slot) {
-      if (solution.slopes[slot] * feature_.sign(slot) < 0) solution.gain = -1;
+      if (solution.slopes[slot] * feature_.sign(slot) < 0) solution.gain = -kInfinity;
     }
     return solution;
   }
@@ -161,17 +161,18 @@ class Scan {
   const Grid& grid_;
   double ridge_, weight_ = 0, mean_ = 0;
   Column left_[Grid::kMost], right_[Grid::kMost];  // each hinge at each knot
+  double costs_[2][Grid::kMost];
 };
 
 }  // namespace
 
 ScanResult scan_knots(const Feature& feature, const Grid& grid, const BinSums* bins, Knots current,
-                      double ridge) {
-  const Scan scan(feature, grid, bins, ridge);
+                      Penalty penalty) {
+  const Scan scan(feature, grid, bins, penalty);
   const bool plain = !feature.shape.middle && feature.shape.direction == 0;
   Solution best = plain ? scan.search_plain() : scan.search_constrained();
   const Solution kept = scan.solve(grid.find(current.left), grid.find(current.right));
-  if (kept.gain * (1 + kRounding) >= best.gain) best = kept;
+  if (!beats(best.gain, kept.gain)) best = kept;
   return {{grid.knots[best.left], grid.knots[best.right]}, best.slopes, best.shift};
 }
 

@@ -21,6 +21,6 @@ struct ScanResult {
 
 // `current` must be on the grid, and is kept unless another pair is better by more than rounding.
 ScanResult scan_knots(const Feature& feature, const Grid& grid, const BinSums* bins, Knots current,
-                      double ridge);
+                      Penalty penalty);
 
 }  // namespace ordhinge::hinge

@@ -25,6 +25,14 @@ struct Curve {
 // off and has slope 0. A straight line has both knots at the minimum.
 using Knots = Sides<float>;
 
+// The objective's terms beside the summed cross-entropy.
+struct Penalty {
+  double ridge;  // times |slopes|^2 / 2
+  double tail;   // for each knot with few rows beyond it
+
+  Penalty operator/(double divisor) const { return {ridge / divisor, tail / divisor}; }
+};
+
 struct Model {
   std::vector<Knots> knots;
   std::vector<double> values;  // kSlots slopes for each feature, then the thresholds

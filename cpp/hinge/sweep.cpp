@@ -91,7 +91,7 @@ bool Fit<Scalar>::sweep(Model& model, double damping, double reach) {
     BinSums bins[Grid::kMost];
     std::memcpy(bins, sums.data(), sizeof bins);
 
-    const ScanResult best = scan_knots(feature, grid, bins, knots, ridge_);
+    const ScanResult best = scan_knots(feature, grid, bins, knots, penalty_);
     moved |= best.knots.left != knots.left || best.knots.right != knots.right;
     knots = best.knots;
     std::copy(best.slopes.begin(), best.slopes.end(), slopes);

@@ -17,8 +17,11 @@ constexpr int kColdSweeps = 10, kWarmSweeps = 2, kMostDampings = 3, kZooms = 3;
 constexpr double kDampingFactor = 3, kZoomFactor = 4;
 constexpr double kLeastRidge = 1e-10;  // times the rows: it makes every solve well posed
 
+constexpr double kTailCost = 2;  // of a knot with few rows beyond it
+
 constexpr Index kPatience = 2;  // penalties tried past the best one
 constexpr double kNoise = 2;    // summed held-out losses this close are not told apart
+constexpr double kLevel = 0.25;  // and two steps that move the loss less have gone nowhere
 
 double weight_of(const Response& response, Index row) {
   return response.weights ? response.weights[row] : 1;
@@ -78,8 +81,7 @@ double choose_penalty(const std::vector<double>& penalties, const std::vector<do
   return std::sqrt(penalties[halves / 2] * penalties[(halves + 1) / 2]);
 }
 
-// Follows the held-out loss down the penalties until it has clearly turned. Each fold learns its
-// own knots, starting from those at the penalty before.
+// Follows the held-out loss down the penalties until it has turned or levelled off. Each fold learns its own knots, starting from those at the penalty before.
 void cross_validate(const Design& design, const Response& response, const TrainOptions& options,
                     TrainResult& result, Execution& execution) {
   const Index folds = Index(options.splits.size());
@@ -90,7 +92,7 @@ void cross_validate(const Design& design, const Response& response, const TrainO
     execution.for_each(folds, [&](Index fold, int) {
       const Split& split = options.splits[fold];
       Fit<float> fit(design, Reweighted(response, split.train, Reweighted::kTrainTrace).response(),
-                     penalty, execution);
+                     {penalty, kTailCost}, execution);
       Model& model = models[fold];
       if (path.empty()) model = fit.start();
       const double value = fit.refit(model, fit.evaluate(model), kRoughNewton);
@@ -105,6 +107,8 @@ void cross_validate(const Design& design, const Response& response, const TrainO
     rows = std::min(weight, design.total_weight);  // repeated folds add no rows
     const auto best = std::min_element(path.begin(), path.end());
     if (path.end() - best > kPatience && (path.back() - *best) * rows > kNoise) break;
+    // A heavy penalty can hide a steep effect, so a level stretch ends only the light ones.
+    if (penalty < 1 && path.size() > 2 && std::fabs(path.end()[-3] - path.back()) * rows < kLevel) break;
   }
   result.penalty = choose_penalty(options.penalties, path, rows);
 }
@@ -112,14 +116,14 @@ void cross_validate(const Design& design, const Response& response, const TrainO
 template <class Scalar>
 void finish(const Design& design, const Response& response, TrainResult& result,
             Execution& execution) {
-  Fit<Scalar> fit(design, response, result.penalty, execution);
-  const double least = kLeastRidge * fit.total_weight();
-  fit.set_penalty(std::max(result.penalty, least));
+  const double least = kLeastRidge * design.total_weight;
+  Fit<Scalar> fit(design, response,
+                  {std::max(result.penalty, least), result.penalty > 0 ? kTailCost : 0}, execution);
   result.model = fit_model(fit, kExactNewton);
   if (result.penalty > 0) return;
   // Slopes that only the least ridge holds back grow when it shrinks.
   Model freer = result.model;
-  fit.set_penalty(least / 100);
+  fit.set_penalty({least / 100, 0});
   fit.refit(freer, fit.evaluate(freer), kExactNewton * 1e-4);
   for (Index k = 0; k < freer.slope_count(); ++k) {
     const double slope = result.model.values[k];
@@ -168,8 +172,7 @@ std::vector<Model> train_resamples(const Design& design, const Response& respons
         design,
         Reweighted(response, std::vector(first, first + response.rows), Reweighted::kTrainTrace)
             .response(),
-        penalty, execution);
-    fit.set_penalty(std::max(penalty, kLeastRidge * fit.total_weight()));
+        {std::max(penalty, kLeastRidge * design.total_weight), 0}, execution);
     models[resample] = fit_model(fit, kResampleNewton);
     execution.advance();
   });

@@ -31,7 +31,8 @@ struct TrainResult {
 TrainResult train(const Design& design, const ordinal::Response& response,
                   const TrainOptions& options, Execution& execution);
 
-// One model for each of `count` weightings of the rows, which lie one after the other.
+// One model for each of `count` weightings of the rows, which lie one after the other. Knots
+// in the tails cost nothing here, so that intervals can reach there.
 std::vector<Model> train_resamples(const Design& design, const ordinal::Response& response,
                                    const double* weights, Index count, double penalty,
                                    Execution& execution);

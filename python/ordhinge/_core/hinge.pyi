@@ -26,7 +26,7 @@ class Problem:
         classes: int,
         weights: np.ndarray | None,
         shapes: np.ndarray,
-        min_weight: float,
+        support: tuple[float, float],
         threads: int,
     ) -> None: ...
     def train(self, penalties: Sequence[float], splits: Sequence[_Split]) -> dict[str, Any]: ...

@@ -14,6 +14,9 @@ if TYPE_CHECKING:
 
 MIN_RESAMPLES, MAX_RESAMPLES = 20, 100_000
 N_POINTS = 50
+# The penalty that predicts best pulls slopes toward 0 and knots inward. Resamples take this share
+# of it, so that their intervals do not inherit that bias.
+PENALTY_SHARE = 0.25
 _BATCH_VALUES = 2**22  # weights held at a time
 
 
@@ -31,16 +34,19 @@ class Bootstrap:
         offsets = fitted.along(term, points).mean() - self.curves.along(term, points).mean(axis=1)
         return interval(self.curves.along(term, x) + offsets[:, None], level)
 
-    def line_p_value(self, fitted: Curves, term: int) -> float:
-        """Tests that the true curve is straight: how often a resample's bend differs from the
-        fitted bend by as much as the fitted bend differs from none."""
+    def line_p_value(self, term: int) -> float:
+        """Tests that the true curve is straight. A curve's bend is what its best line leaves; this
+        is how often a resample's bend lies as far from the mean bend as that lies from none."""
         points = self.points[term]
         lines, _ = np.linalg.qr(np.column_stack([np.ones(len(points)), points - points.mean()]))
-        values = np.vstack([fitted.along(term, points), self.curves.along(term, points)])
+        values = self.curves.along(term, points)
         bends = values - values @ lines @ lines.T
-        distances = np.square(bends[1:] - bends[0]).sum(axis=1)
-        observed = np.square(bends[0]).sum() - 1e-12  # so that rounding is not taken for a bend
-        return float(1 + np.count_nonzero(distances >= observed)) / len(values)
+        if abs(bends).max() < 1e-8:
+            return 1.0
+        bends /= bends.std(axis=0) + 1e-8
+        mean = bends.mean(axis=0)
+        farther = np.count_nonzero(np.square(bends - mean).sum(axis=1) >= mean @ mean)
+        return float(1 + farther) / (1 + len(bends))
 
 
 def interval(resampled: np.ndarray, level: float) -> np.ndarray:
@@ -57,18 +63,18 @@ def run_bootstrap(
     count: int,
     rng: np.random.Generator,
 ) -> Bootstrap:
-    """Relearn the knots and slopes on `count` resamples, at the penalty of the fit."""
+    """Relearn the knots and slopes on `count` resamples; `penalty` is that of the fit."""
     weights = np.ones(len(matrix)) if trainer.weights is None else trainer.weights
     if groups is not None and np.ptp(groups[weights > 0]) == 0:
         raise ValueError("A bootstrap needs at least two groups, but groups has only one.")
     batch = max(2, min(64, _BATCH_VALUES // len(matrix)))
-    parts = []
+    parts, lighter = [], PENALTY_SHARE * penalty / trainer.unit
     with progress_bar(count, "resample", None) as report:
         for done in range(0, count, batch):
             if done:
                 report(done)
             drawn = [_draw(weights, groups, rng) for _ in range(min(batch, count - done))]
-            parts.append(trainer.problem.resample(np.array(drawn), penalty / trainer.unit))
+            parts.append(trainer.problem.resample(np.array(drawn), lighter))
     curves = Curves(*(np.concatenate([part[name] for part in parts]) for name in Curves._fields))
     shares = (np.arange(N_POINTS) + 0.5) / N_POINTS
     points = [np.quantile(x, shares, weights=weights, method="inverted_cdf") for x in matrix.T]

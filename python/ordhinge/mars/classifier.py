@@ -22,7 +22,8 @@ if TYPE_CHECKING:
 class NNMARSClassifier(CumulativeClassifier):
     """Logistic or ordinal regression in which each feature has two hinges with learned knots.
 
-        score = intercept + sum of slopes[j, 0] [knots[j, 0] - x_j]+ + slopes[j, 1] [x_j - knots[j, 1]]+
+        score = intercept + sum over j of
+                slopes[j, 0] [knots[j, 0] - x_j]+ + slopes[j, 1] [x_j - knots[j, 1]]+
 
     With two classes P(y = classes_[1]) = sigmoid(score), and with more
     P(y <= classes_[k]) = sigmoid(thresholds_[k] - score): a higher score means higher classes.
@@ -42,7 +43,8 @@ class NNMARSClassifier(CumulativeClassifier):
     linear : list or True, optional
         Columns, by name or position, that get a straight line.
     min_segment : int, optional
-        The rows that a knot needs on each side. Default: min(n / 6, 3 sqrt(n)), and at least 5.
+        The rows that the slope beyond a knot needs. By default it is min(n / 6, 3 sqrt(n)), or as
+        little as a quarter of that, and at least 5, where the data clearly call for it.
     n_bootstrap : int
         Resamples, of groups if they are given, for the intervals in tables and plots.
     solver : "scan" or "gradient"
@@ -65,6 +67,9 @@ class NNMARSClassifier(CumulativeClassifier):
     validation_loss_ : the loss after each epoch of gradient descent.
     converged_ : False if the classes are separated and there is no penalty.
     """
+
+    penalty_: float
+    converged_: bool
 
     def __init__(
         self,
@@ -108,7 +113,7 @@ class NNMARSClassifier(CumulativeClassifier):
             count == 0 or MIN_RESAMPLES <= count <= MAX_RESAMPLES
         ):
             raise ValueError(
-                f"n_bootstrap must be 0, or from {MIN_RESAMPLES} to {MAX_RESAMPLES:,}; got {count!r}."
+                f"n_bootstrap must be 0 or {MIN_RESAMPLES} to {MAX_RESAMPLES:,}, not {count!r}."
             )
         matrix, codes, weights = self._read_training_data(X, y, sample_weight)
         groups = encode_groups(groups, len(codes))

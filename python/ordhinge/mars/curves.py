@@ -48,3 +48,8 @@ class Extents(NamedTuple):
     def is_inner(self, knots: np.ndarray) -> np.ndarray:
         """Which knots bend their curve within the data."""
         return (knots > self.minimum[:, None]) & (knots < self.maximum[:, None])
+
+    def is_indicator(self) -> np.ndarray:
+        """Which terms hold only 0 and 1: nothing else in that range has so large a variance."""
+        in_range = (self.minimum == 0) & (self.maximum == 1)
+        return in_range & np.isclose(self.scale**2, self.mean * (1 - self.mean))

@@ -58,9 +58,7 @@ def _steps(model: "NNMARSClassifier", per: Any) -> np.ndarray:
     """The change in each term that its odds ratios refer to."""
     extents, steps = model.extents_, np.ones(len(model.terms_))
     if isinstance(per, str) and per == "auto":
-        indicator = (extents.minimum == 0) & (extents.maximum == 1)
-        indicator &= np.isclose(extents.scale**2, extents.mean * (1 - extents.mean))
-        return np.where(indicator, 1, 10 ** np.round(np.log10(extents.scale / 1.5)))
+        return np.where(extents.is_indicator(), 1, 10 ** np.round(np.log10(extents.scale / 1.5)))
     given = per.items() if isinstance(per, Mapping) else [(None, per)]
     for feature, step in given:
         if not (isinstance(step, Real) and 0 < float(step) < np.inf):
@@ -80,9 +78,7 @@ def knot_table(model: "NNMARSClassifier", level: float) -> pd.DataFrame:
             )
             table[f"{name}_low"], table[f"{name}_high"] = limits
     if resamples is not None:
-        table["line_p_value"] = [
-            resamples.line_p_value(model.curves_, j) for j in range(len(table))
-        ]
+        table["line_p_value"] = [resamples.line_p_value(j) for j in range(len(table))]
         table["line_does_as_well"] = table["line_p_value"] > 1 - level
     return table
 
@@ -101,7 +97,7 @@ def formula(model: "NNMARSClassifier", digits: int | None) -> str:
         left, right = model.knots_[j]
         columns = [
             f"max({number(left)} - {x}, 0)",
-            f"max({x} {plus(-right)}, 0)",
+            f"max({x} {plus(-right)}, 0)" if right else f"max({x}, 0)",
             f"max(min({x}, {number(right)}) {plus(-left)}, 0)",
         ]
         if (

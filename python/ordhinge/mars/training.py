@@ -16,7 +16,7 @@ from ordhinge.mars.curves import Extents
 if TYPE_CHECKING:
     from ordhinge.mars.classifier import NNMARSClassifier
 
-PENALTIES = [2.0**power for power in range(6, -4, -1)]
+PENALTIES = [2.0**power for power in range(6, -13, -1)]
 
 
 class Trainer:
@@ -40,16 +40,17 @@ class Trainer:
         self.weights = weights
         rows = len(codes) if weights is None else float(weights.sum())
         if model.min_segment is None:
-            min_weight = max(5, min(rows / 6, 3 * math.sqrt(rows)))
+            usual = max(5, min(rows / 6, 3 * math.sqrt(rows)))
+            least = max(5, usual / 4)
         else:
-            min_weight = check_count(model.min_segment, "min_segment")
+            least = usual = check_count(model.min_segment, "min_segment")
         self.problem = core.hinge.Problem(
             matrix,
             codes,
             len(model.classes_),
             weights,
             _shapes(model),
-            min_weight,
+            (least, usual),
             thread_count(model.n_jobs),
         )
 

@@ -8,6 +8,8 @@ _HOMES = {
     "coefficient_path": "ordinal",
     "cross_validation": "ordinal",
     "detection_rates": "selection",
+    "hinge_curves": "mars",
+    "hinge_partition": "mars",
     "network": "networks",
     "statistics": "selection",
 }

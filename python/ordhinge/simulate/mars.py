@@ -12,7 +12,7 @@ class SimulatedHinges(NamedTuple):
     X: np.ndarray
     y: np.ndarray  # classes 0, 1, ...
     score: np.ndarray  # the true score of each row
-    knots: np.ndarray  # features x (left, right)
+    knots: np.ndarray  # (left, right) for each of the first two features
     slopes: np.ndarray
 
 
@@ -36,9 +36,7 @@ def hinge_classification(
     if check_count(n_features, "n_features") < 2:
         raise ValueError("n_features must be at least 2.")
     rng = np.random.default_rng(random_state)
-    knots, slopes = np.zeros((n_features, 2)), np.zeros((n_features, 3))
-    knots[:2], slopes[:2, :2] = [[0, 1], [-1, 1]], [[-4, 2], [-1.5, -3]]
-    truth = Curves(knots[:2], slopes[:2])
+    truth = Curves(np.array([[0.0, 1], [-1, 1]]), np.array([[-4, 2, 0], [-1.5, -3, 0]]))
 
     # A quarter of all rows fall in the rarer class, so this many hold enough of it.
     pool = rng.standard_normal((3 * n_samples + 200 if n_classes == 2 else n_samples, 2))
@@ -52,4 +50,4 @@ def hinge_classification(
     else:
         y = np.quantile(latent, np.arange(1, n_classes) / n_classes).searchsorted(latent)
     X = np.hstack([pool, rng.standard_normal((len(pool), n_features - 2))])
-    return SimulatedHinges(X, y, score, knots, slopes[:, :2].copy())
+    return SimulatedHinges(X, y, score, truth.knots, truth.slopes[:, :2])
