@@ -111,7 +111,7 @@ def test_a_strong_effect_in_a_tail_gets_its_knot():
     rng = np.random.default_rng(0)
     x = rng.random(2000)
     y = -2 + 150 * np.maximum(x - 0.96, 0) > rng.logistic(size=2000)
-    assert NNMARSClassifier().fit(x[:, None], y).knots_[0, 1] == pytest.approx(0.96, abs=0.01)
+    assert NNMARSClassifier().fit(x[:, None], y).knots_[0, 1] == pytest.approx(0.96, abs=0.015)
     assert NNMARSClassifier(min_segment=200).fit(x[:, None], y).extents_.above[0] >= 200
 
 

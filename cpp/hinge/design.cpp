@@ -10,7 +10,7 @@ namespace {
 
 constexpr Index kFeaturesAtOnce = 16;  // so that each cache line of a C-ordered input is read once
 
-constexpr double kFlatWeight = 5;  // on the flat side of an inner knot
+constexpr double kFlatWeight = 5;     // on the flat side of an inner knot
 constexpr double kAlmost = 1 - 1e-9;  // so that rounding in the weights does not move a knot
 
 struct Entry {
@@ -57,7 +57,8 @@ void place_candidates(Feature& feature, Index rows, const double* weights, doubl
   const auto past = [&](Index at, Index step, double wanted) {
     double passed = 0;
     do passed += weight(at), at += step;
-    while (at >= 0 && at < count && (passed < kAlmost * wanted || sorted[at].key == sorted[at - step].key));
+    while (at >= 0 && at < count &&
+           (passed < kAlmost * wanted || sorted[at].key == sorted[at - step].key));
     return std::pair(at, passed);
   };
   const auto outermost = [&](double wanted) -> Knots {

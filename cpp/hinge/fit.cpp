@@ -17,6 +17,22 @@ double dot(const Values& a, const Values& b) {
   return std::inner_product(a.begin(), a.end(), b.begin(), 0.0);
 }
 
+// The sum of term(i) over a padded block, with enough partial sums to hide an addition's latency.
+template <class Scalar, class Term>
+ORDHINGE_INLINE Sides<Scalar> padded_sums(Index count, Term&& term) {
+  Eigen::Array<Scalar, kRowMultiple, 1> left, right;
+  left.setZero(), right.setZero();
+  const auto add = [&](Index first, Index lane) {
+    const Sides<Scalar> terms = term(first + lane);
+    left.data()[lane] += terms.left, right.data()[lane] += terms.right;
+  };
+  for (Index first = 0; first < count; first += kRowMultiple) {
+#pragma omp simd
+    for (Index lane = 0; lane < kRowMultiple; ++lane) add(first, lane);
+  }
+  return {left.sum(), right.sum()};
+}
+
 // sums[slot] += sum over the block of factor times the slot's column, raised to Power.
 template <int Power, class Scalar>
 void add_moments(const Feature& feature, Knots knots, const Scalar* factor, Rows block,
@@ -24,16 +40,14 @@ void add_moments(const Feature& feature, Knots knots, const Scalar* factor, Rows
   const Curve<Scalar> curve{{knots.left, knots.right, 0, 0}, 0};
   const float* x = feature.x.data() + block.begin;
   const auto term = [&](Index i, Scalar h) { return factor[i] * (Power == 1 ? h : h * h); };
-  Scalar left = 0, right = 0, middle = 0;
-#pragma omp simd reduction(+ : left, right)
-  for (Index i = 0; i < block.size(); ++i) {
-    left += term(i, curve.pair.left(x[i])), right += term(i, curve.pair.right(x[i]));
-  }
-  if (feature.is_free(knots, kMiddle)) {
-#pragma omp simd reduction(+ : middle)
-    for (Index i = 0; i < block.size(); ++i) middle += term(i, curve.middle(x[i]));
-  }
-  sums[kLeft] += left, sums[kRight] += right, sums[kMiddle] += middle;
+  const auto outer = padded_sums<Scalar>(block.size(), [&](Index i) {
+    return Sides<Scalar>{term(i, curve.pair.left(x[i])), term(i, curve.pair.right(x[i]))};
+  });
+  sums[kLeft] += outer.left, sums[kRight] += outer.right;
+  if (!feature.shape.middle) return;
+  sums[kMiddle] += padded_sums<Scalar>(block.size(), [&](Index i) {
+                     return Sides<Scalar>{term(i, curve.middle(x[i])), 0};
+                   }).left;
 }
 
 }  // namespace

@@ -31,22 +31,23 @@ Grid zoomed_grid(const Feature& feature, Knots knots, double reach) {
 template <class Scalar>
 void add_to_bins(const float* x, const std::uint8_t* bins, const Scalar* curvature,
                  const Scalar* slope, Index count, double* sums) {
-  Eigen::Array4d moments[Grid::kMost];
-  double squares[Grid::kMost] = {};
-  std::fill_n(moments, Grid::kMost, Eigen::Array4d::Zero());
-  double terms[kBlockRows][4], square[kBlockRows];
+  using Four = Eigen::Array<Scalar, 4, 1>;
+  Four moments[Grid::kMost];
+  Scalar squares[Grid::kMost] = {}, terms[kBlockRows][4], square[kBlockRows];
+  std::fill_n(moments, Grid::kMost, Four::Zero());
   for (Index i = 0; i < count; ++i) {
-    const double w = curvature[i], z = -slope[i], wx = w * x[i];
+    const Scalar w = curvature[i], z = -slope[i], wx = w * x[i];
     terms[i][0] = w, terms[i][1] = z, terms[i][2] = wx, terms[i][3] = z * x[i];
     square[i] = wx * x[i];
   }
+#pragma GCC unroll 4
   for (Index i = 0; i < count; ++i) {
     const Index bin = bins[i];
-    moments[bin] += Eigen::Map<const Eigen::Array4d>(terms[i]);
+    moments[bin] += Eigen::Map<const Four>(terms[i]);
     squares[bin] += square[i];
   }
   for (Index bin = 0; bin < Grid::kMost; ++bin) {
-    Eigen::Map<Eigen::Array4d>(sums + kBinSize * bin) += moments[bin];
+    for (Index k = 0; k < 4; ++k) sums[kBinSize * bin + k] += moments[bin][k];
     sums[kBinSize * bin + 4] += squares[bin];
   }
 }
@@ -77,12 +78,18 @@ bool Fit<Scalar>::sweep(Model& model, double damping, double reach) {
       const float* previous_x = previous ? previous->x.data() + block.begin : x;
       Scalar *slope = slopes_.data() + block.begin, curvature[kBlockRows];
       score_curvature(curvature_, block, curvature);
-      const auto update = [&, added, removed, shift, scale = Scalar(damping)](Index i) {
-        curvature[i] *= scale;
-        slope[i] += curvature[i] * (added.value(previous_x[i]) + shift - removed.value(x[i]));
-      };
+      const auto update = [&, shift, scale = Scalar(damping)](const auto in, const auto out) {
 #pragma omp simd
-      for (Index i = 0; i < block.size(); ++i) update(i);
+        for (Index i = 0; i < block.size(); ++i) {
+          curvature[i] *= scale;
+          slope[i] += curvature[i] * (in.value(previous_x[i]) + shift - out.value(x[i]));
+        }
+      };
+      if (added.middle_slope == 0 && removed.middle_slope == 0) {
+        update(added.pair, removed.pair);
+      } else {
+        update(added, removed);
+      }
       std::uint8_t fine[kBlockRows];
       if (reach > 0) grid.assign(x, block.size(), fine);
       const std::uint8_t* bins = reach > 0 ? fine : feature.bins.data() + block.begin;

@@ -19,8 +19,8 @@ constexpr double kLeastRidge = 1e-10;  // times the rows: it makes every solve w
 
 constexpr double kTailCost = 2;  // of a knot with few rows beyond it
 
-constexpr Index kPatience = 2;  // penalties tried past the best one
-constexpr double kNoise = 2;    // summed held-out losses this close are not told apart
+constexpr Index kPatience = 2;   // penalties tried past the best one
+constexpr double kNoise = 2;     // summed held-out losses this close are not told apart
 constexpr double kLevel = 0.25;  // and two steps that move the loss less have gone nowhere
 
 double weight_of(const Response& response, Index row) {
@@ -81,7 +81,8 @@ double choose_penalty(const std::vector<double>& penalties, const std::vector<do
   return std::sqrt(penalties[halves / 2] * penalties[(halves + 1) / 2]);
 }
 
-// Follows the held-out loss down the penalties until it has turned or levelled off. Each fold learns its own knots, starting from those at the penalty before.
+// Follows the held-out loss down the penalties until it has turned or levelled off. Each fold
+// learns its own knots, starting from those at the penalty before.
 void cross_validate(const Design& design, const Response& response, const TrainOptions& options,
                     TrainResult& result, Execution& execution) {
   const Index folds = Index(options.splits.size());
@@ -108,7 +109,8 @@ void cross_validate(const Design& design, const Response& response, const TrainO
     const auto best = std::min_element(path.begin(), path.end());
     if (path.end() - best > kPatience && (path.back() - *best) * rows > kNoise) break;
     // A heavy penalty can hide a steep effect, so a level stretch ends only the light ones.
-    if (penalty < 1 && path.size() > 2 && std::fabs(path.end()[-3] - path.back()) * rows < kLevel) break;
+    if (penalty < 1 && path.size() > 2 && std::fabs(path.end()[-3] - path.back()) * rows < kLevel)
+      break;
   }
   result.penalty = choose_penalty(options.penalties, path, rows);
 }
