@@ -8,15 +8,11 @@
 namespace ordhinge::ordinal {
 namespace {
 
-constexpr int kBatchEvents = 10;   // between two checks of the columns outside the working set
-constexpr int kMaxRounds = 60;     // of correction, for one event
-constexpr double kMaxFall = 0.25;  // of the penalty in one move
-constexpr double kMaxScoreMove = 1.5;
+constexpr int kBatchEvents = 10;  // between two checks of the columns outside the working set
 
 template <class Scalar>
 class Follower {
-  static constexpr double kTie = kSingle<Scalar> ? 2e-5 : 1e-9;  // as a share of the penalty
-  static constexpr double kRateNoise = kSingle<Scalar> ? 1e-3 : 1e-7;
+  using Noise = NoiseLevels<Scalar>;
 
  public:
   Follower(const Problem<Scalar>& problem, const EntryOptions& options, Execution& execution)
@@ -30,16 +26,16 @@ class Follower {
         slope_step_(set_.score.size()) {}
 
   EntryResult run() {
-    result_.status = solver_.fit_null(kSingle<Scalar> ? 1e-6 : 1e-11);
+    result_.status = solver_.fit_null(Noise::gradient);
     if (result_.status != Status::converged) return std::move(result_);
     screen_.compute();
     penalty_ = screen_.outside_entry(0);
     end_ = std::max(options_.min_ratio * penalty_, options_.min_penalty);
     // A gradient at the level of rounding is no reason to enter.
-    if (penalty_ < std::max(end_, kSingle<Scalar> ? 1e-6 : 1e-13)) return std::move(result_);
+    if (penalty_ < std::max(end_, Noise::gradient)) return std::move(result_);
 
     const Index columns = set_.problem.columns.size();
-    for (Index budget = 100 + 10 * columns; budget > 0; budget -= kBatchEvents) {
+    for (Index budget = most_events(columns); budget > 0; budget -= kBatchEvents) {
       set_.execution.check();
       set_.drop_candidates();
       screen_.add_candidates(0, 0, candidate_count());
@@ -48,7 +44,7 @@ class Follower {
       const std::size_t start_entries = result_.entries.size();
       bool more = follow_batch();
       screen_.compute();
-      while (penalty_ > 0 && screen_.outside_entry(0) > penalty_ * (1 - kTie)) {
+      while (penalty_ > 0 && screen_.outside_entry(0) > penalty_ * (1 - Noise::tie)) {
         set_.execution.check();
         screen_.add_candidates(0, 0.8 * penalty_, candidate_count());
         while (result_.entries.size() > start_entries) forget_entry();
@@ -102,7 +98,7 @@ class Follower {
     }
     for (Index i = set_.active; i < set_.size(); ++i) {
       const Member& member = set_[i];
-      const bool ties = member.slack(penalty_) <= kTie * penalty_ * member.l1;
+      const bool ties = member.slack(penalty_) <= Noise::tie * penalty_ * member.l1;
       if ((i != event.who && !ties) || entered_[member.column]) continue;
       entered_[member.column] = true;
       knockoffs_ += member.column >= set_.problem.columns.originals();
@@ -119,25 +115,15 @@ class Follower {
 
   // Moves to the next event, or to the end of the path or a failure (both with `who` negative).
   NextEvent reach_event() {
-    const double top = penalty_;
-    double residual = kInfinity, lowest = top, last_fall = 0, limit = kInfinity;
     find_tangent();
-    for (int round = 0; round < kMaxRounds; ++round) {
-      NextEvent event = predict();
-      event.fall = std::max(event.fall, penalty_ - top);
-      // Newton's method can jump to and fro across a bend, so each turn halves the move.
-      limit = event.fall * last_fall < 0 ? std::fabs(last_fall) / 2 : 1.5 * limit;
-      const double longest = std::min(reach_, std::max(limit, options_.accuracy * penalty_));
-      const double fall = last_fall = std::clamp(event.fall, -longest, longest);
-      slide(fall);
-      if (std::max(residual, std::fabs(event.fall)) <= options_.accuracy * penalty_) return event;
-
-      // A move cut short says nothing about the model's age; the path is simply long or bent.
-      const bool on_the_way = fall < event.fall;
-      if (on_the_way && penalty_ < 0.999 * lowest) round = -1, lowest = penalty_;
-      if (on_the_way) set_.execution.check();
+    double residual = kInfinity;
+    for (Approach approach(penalty_, options_.accuracy); !approach.lost();) {
+      const NextEvent event = predict();
+      slide(approach.move(event.fall, penalty_, reach_, residual));
+      if (approach.arrived) return event;
       set_.evaluate(set_.active);
-      if (on_the_way || round > 1 || (round > 0 && model_.waste(1))) {
+      if (approach.needs_model() || (approach.round > 1 && model_.waste(1))) {
+        set_.execution.check();
         model_.refresh(penalty_);
         find_tangent();
       }
@@ -154,12 +140,12 @@ class Follower {
     model_.solve(rates_.data());
     const double score_rate = model_.slope_change(rates_.data(), slope_rate_.data());
     set_.candidate_products(slope_rate_.data(), rates_.data() + set_.active);
-    reach_ = safe_share(rates_.data(), score_rate, kMaxFall * penalty_);
+    reach_ = safe_share(rates_.data(), score_rate, Approach::kMaxFall * penalty_);
   }
 
   // The largest multiple of a change, up to `most`, over which the model can be trusted.
   double safe_share(const double* change, double score_change, double most) const {
-    if (most * score_change > kMaxScoreMove) most = kMaxScoreMove / score_change;
+    most = trusted_share(score_change, most);
     for (Index j = 1; j < set_.thresholds; ++j) {
       const double width = set_[j].value - set_[j - 1].value;
       most = ordered_share(width, -std::fabs(change[j] - change[j - 1]), most);
@@ -171,7 +157,7 @@ class Follower {
     NextEvent event{penalty_ - end_};
     for (Index i = set_.thresholds; i < set_.active; ++i) event.watch_exit(i, set_[i], rates_[i]);
     for (Index i = set_.active; i < set_.size(); ++i) {
-      event.watch_entry(i, set_[i], rates_[i], penalty_, kRateNoise);
+      event.watch_entry(i, set_[i], rates_[i], penalty_, Noise::rate);
     }
     return event;
   }

@@ -11,12 +11,16 @@ namespace ordhinge::ordinal {
 template <class Scalar>
 class Screen {
  public:
-  explicit Screen(WorkingSet<Scalar>& set) : set_(set), problem_(set.problem) {}
+  explicit Screen(WorkingSet<Scalar>& set) : set_(set), size_(set.problem.columns.size()) {
+    const Eigen::Map<const Vector<double>> l1(set.problem.l1, size_);
+    inverse_l1_ = (l1 > 0).select(l1, kInfinity);
+    inverse_l1_ = inverse_l1_.inverse();
+  }
 
   // Computes the full gradient for each of `count` vectors of row slopes.
   void compute(const Scalar* const* slopes, Index count) {
-    gradients_.resize(count * problem_.columns.size());
-    problem_.columns.products(slopes, count, gradients_.data(), set_.execution);
+    gradients_.resize(count * size_);
+    set_.problem.columns.products(slopes, count, gradients_.data(), set_.execution);
   }
 
   void compute() {
@@ -24,52 +28,46 @@ class Screen {
     compute(&slope, 1);
   }
 
-  const double* gradient(Index point) const { return &gradients_[point * problem_.columns.size()]; }
+  const double* gradient(Index point) const { return &gradients_[point * size_]; }
 
   // The penalty below which a column outside the set should be active at `point`.
-  double outside_entry(Index point) const {
-    const double* g = gradient(point);
-    double largest = 0;
-    for (Index j = 0; j < problem_.columns.size(); ++j) {
-      if (std::fabs(g[j]) > largest * problem_.l1[j] && outside(j)) {
-        largest = std::fabs(g[j]) / problem_.l1[j];
-      }
-    }
-    return largest;
+  double outside_entry(Index point) {
+    entries_ = Eigen::Map<const Vector<double>>(gradient(point), size_).abs() * inverse_l1_;
+    for (Index i = set_.thresholds; i < set_.size(); ++i) entries_[set_[i].column] = 0;
+    return entries_.maxCoeff();
   }
 
-  // Adds up to `most` of the columns nearest to entering at `point`, among those that would enter
-  // at penalty `floor`.
+  // Adds about `most` of the columns nearest to entering at `point`, among those that would enter
+  // at penalty `floor`. Ties at the cut all come in, so twins stay together.
   void add_candidates(Index point, double floor, Index most) {
-    const double* g = gradient(point);
-    ranked_.clear();
-    for (Index j = 0; j < problem_.columns.size(); ++j) {
-      if (std::fabs(g[j]) >= floor * problem_.l1[j] && outside(j)) {
-        ranked_.emplace_back(-std::fabs(g[j]) / problem_.l1[j], j);
+    double high = outside_entry(point), cut = floor;
+    for (Index count = count_from(cut), tries = 0; count > most + most / 4 && tries < 20; ++tries) {
+      const double middle = (cut + high) / 2;
+      if (const Index fewer = count_from(middle); fewer >= most) {
+        cut = middle, count = fewer;
+      } else {
+        high = middle;
       }
     }
-    double cut = 0;
-    if (Index(ranked_.size()) > most) {
-      sizes_.clear();
-      for (const auto& [size, j] : ranked_) sizes_.push_back(size);
-      std::nth_element(sizes_.begin(), sizes_.begin() + most - 1, sizes_.end());
-      cut = sizes_[most - 1];
-    }
-    // In column order, which is memory order. Ties at the cut all come in, so twins stay together.
-    for (const auto& [size, j] : ranked_) {
-      if (size <= cut) set_.add_candidate(j, g[j]);
+    for (Index j = 0; j < size_; ++j) {
+      if (entries_[j] >= cut && inverse_l1_[j] > 0 && !set_.holds(j)) {
+        set_.add_candidate(j, gradient(point)[j]);
+      }
     }
   }
 
  private:
-  bool outside(Index j) const {
-    return !set_.holds(j) && problem_.l1[j] > 0 && problem_.l1[j] < kInfinity;
+  Index count_from(double cut) const {
+    Index count = 0;
+    for (Index j = 0; j < size_; ++j) count += entries_[j] >= cut;
+    return count;
   }
 
   WorkingSet<Scalar>& set_;
-  const Problem<Scalar>& problem_;
-  std::vector<double> gradients_, sizes_;
-  std::vector<std::pair<double, Index>> ranked_;
+  const Index size_;
+  Vector<double> inverse_l1_;  // 0 for a column that can never be a candidate
+  Vector<double> entries_;     // |gradient| / l1, for the columns outside the set
+  std::vector<double> gradients_;
 };
 
 }  // namespace ordhinge::ordinal

@@ -70,6 +70,62 @@ struct NextEvent {
   }
 };
 
+// The moves that close in on one event. After each move the caller evaluates the point, takes a
+// Newton step, and predicts the event again.
+class Approach {
+ public:
+  static constexpr double kMaxFall = 0.25;  // of the penalty, in one move
+
+  // `accuracy` bounds the last correction, as a share of the penalty.
+  ORDHINGE_INLINE Approach(double penalty, double accuracy)
+      : top_(penalty), lowest_(penalty), accuracy_(accuracy) {}
+
+  // How far the penalty is to fall, towards an event `predicted` below it. The tangent is good for
+  // `reach`, and `residual` is the largest that the last Newton step corrected.
+  ORDHINGE_INLINE double move(double predicted, double penalty, double reach, double residual) {
+    predicted = std::fmax(predicted, penalty - top_);  // no event precedes the last one
+    const double small = accuracy_ * penalty;
+    // Newton's method can jump to and fro across a bend, so each turn halves the move. A turn
+    // after a small move has the event enclosed, whatever the tangent says.
+    const bool enclosed = predicted < 0 && last_ > 0 && last_ <= 2 * small;
+    limit_ = predicted * last_ < 0 ? std::fabs(last_) / 2 : 1.5 * limit_;
+    const double longest = std::fmin(reach, std::fmax(limit_, small));
+    last_ = std::fmax(-longest, std::fmin(predicted, longest));
+    arrived = residual <= small && (enclosed || std::fabs(predicted) <= small);
+    on_the_way_ = last_ < predicted;
+    ++round;
+    if (on_the_way_ && penalty - last_ < 0.999 * lowest_) round = 0, lowest_ = penalty - last_;
+    return last_;
+  }
+
+  // Whether the Hessian must be recomputed: the path is long or bent, or the rounds drag on.
+  ORDHINGE_INLINE bool needs_model() const { return on_the_way_ || round > 2; }
+  ORDHINGE_INLINE bool lost() const { return round > 60; }
+
+  bool arrived = false;
+  int round = 0;  // moves since the last that made headway
+
+ private:
+  double top_, lowest_, accuracy_, last_ = 0, limit_ = kInfinity;
+  bool on_the_way_ = false;
+};
+
+// What a path follower working in Scalar cannot tell from zero.
+template <class Scalar>
+struct NoiseLevels {
+  static constexpr double gradient = kSingle<Scalar> ? 1e-6 : 1e-12;
+  static constexpr double tie = kSingle<Scalar> ? 2e-5 : 1e-9;  // a slack, over the penalty
+  static constexpr double rate = kSingle<Scalar> ? 1e-3 : 1e-7;
+};
+
+// A path with more events than this is going round in circles.
+ORDHINGE_INLINE Index most_events(Index columns) { return 100 + 10 * columns; }
+
+// The largest multiple of a change, up to `share`, over which a quadratic model holds.
+ORDHINGE_INLINE double trusted_share(double score_change, double share) {
+  return share * score_change > 1.5 ? 1.5 / score_change : share;
+}
+
 // The largest share of a change that leaves a class at least a fifth of its width.
 ORDHINGE_INLINE double ordered_share(double width, double width_change, double share) {
   return share * width_change < -0.8 * width ? -0.8 * width / width_change : share;
