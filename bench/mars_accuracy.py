@@ -4,19 +4,19 @@ from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
-from mars_peers import DATA_SETS, Splits, earth, ebm, load, relu_network, risks, row_splits, scores
 from matplotlib.figure import Figure
-from results import Exhibit
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, StandardScaler
 from sklearn.tree import DecisionTreeClassifier
-from timing import Missing, data_file
 
 import ordhinge as oh
+from mars_peers import DATA_SETS, Splits, earth, ebm, load, relu_network, risks, row_splits, scores
 from ordhinge.mars.bootstrap import interval
 from ordhinge.plot.canvas import BLUE, GREEN, GREY, ORANGE
+from results import Exhibit
+from timing import Missing, data_file
 
 
 def run(quick: bool) -> Iterator[Exhibit]:

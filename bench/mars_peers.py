@@ -13,6 +13,7 @@ from sklearn.datasets import load_breast_cancer
 from sklearn.metrics import log_loss, roc_auc_score
 from sklearn.model_selection import StratifiedShuffleSplit
 from sklearn.neural_network import MLPClassifier
+
 from timing import Missing, data_file, run_peer
 
 Splits = list[tuple[np.ndarray, np.ndarray]]

@@ -11,12 +11,12 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from mars_peers import DATA_SETS, earth, ebm, load, need, row_splits, scores
-from results import Comparison, Exhibit
 from sklearn.metrics import log_loss
-from timing import Missing, best_time
 
 import ordhinge as oh
+from mars_peers import DATA_SETS, earth, ebm, load, need, row_splits, scores
+from results import Comparison, Exhibit
+from timing import Missing, best_time
 
 
 def run(quick: bool) -> Iterator[Comparison | Exhibit]:

@@ -77,7 +77,7 @@ def _say(level: str, message: object, args: argparse.Namespace) -> None:
         name, value = match[1], match[2] or ""
         if name not in args:
             return match[0]
-        return f"--{name.replace('_', '-')} {value.strip('[]')}".rstrip()
+        return f"--{name.replace('_', '-')} {value.replace('[...]', 'A B C')}".rstrip()
 
     text = re.sub(r"(?<= )([a-z_]+)=('[^']*'|\[\.\.\.\]|[\d.]*\d)?", as_option, str(message))
     for phrase, here in _ADVICE.items() if "categorical" in args else ():

@@ -58,15 +58,16 @@ def run(args: Namespace) -> None:
 
     segments, knots = model.summary(per="auto"), model.knot_table()
     summary = [
-        f"Fitted {len(knots):,} terms to {len(samples.X):,} samples, with penalty {model.penalty_:.3g}.",
+        f"Fitted {len(knots):,} terms to {len(samples.X):,} samples, "
+        f"with penalty {model.penalty_:.3g}.",
         f"Odds ratios are for {args.target} being {outcome(model)}, as a term rises by `per`.",
     ]
     if model.bootstrap_ is not None:
         unit = "rows" if args.groups is None else f"groups in {args.groups}"
-        bent = knots.index[~knots["line_does_as_well"]]
+        bent = ", ".join(knots.index[~knots["line_does_as_well"]])
         summary += [
             f"low and high are 95% limits from {model.n_bootstrap:,} resamples of the {unit}.",
-            f"A straight line does as well for every term{' but ' if len(bent) else ''}{', '.join(bent)}.",
+            f"A straight line does as well for every term{' but ' if bent else ''}{bent}.",
         ]
     print(*summary, sep="\n")
     shown = segments.drop(columns=["slope", "odds_of"]).rename_axis(None)

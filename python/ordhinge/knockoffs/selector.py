@@ -121,7 +121,7 @@ class KnockoffSelector(SelectorMixin, BaseEstimator):
         self.results_ = pd.DataFrame(results, pd.Index(encoder.terms, name="term"))
         self.notes_, self.classes_ = contests.notes, classes
         self.encoder_, self.n_features_in_ = encoder, encoder.n_columns
-        vars(self).pop("feature_names_in_", None)
+        self.__dict__.pop("feature_names_in_", None)
         if encoder.names is not None:
             self.feature_names_in_ = np.array(encoder.names, object)
         return self

@@ -101,4 +101,4 @@ def _compositional_bias(values: np.ndarray, pull: np.ndarray, n: int) -> np.ndar
     relative = values[used] / pull[used, None]
     products = (relative @ relative.T)[np.triu_indices(len(used), 1)] / n
     # Rounded, as the last digits of a BLAS product may depend on its threads.
-    return pull * np.sqrt(max(-np.float32(np.median(products)), 0))
+    return pull * np.sqrt(max(-float(np.float32(np.median(products))), 0))

@@ -63,16 +63,17 @@ def _place(graph: sparse.csr_array) -> np.ndarray:
 
 
 def _folded(z: np.ndarray, links: sparse.coo_array, radius: float) -> np.ndarray:
-    """A long, thin part squeezed into a disc, so that its chains bend instead of shrinking."""
-    if abs(z).max() < 1.15 * radius:
-        return z
+    """A part within a disc, with its nodes kept apart. Chains bend instead of shrinking."""
     size = len(z)
+    if abs(z).max() < radius and size < 40:
+        return z
 
     def summed(nodes: np.ndarray, moves: np.ndarray) -> np.ndarray:
         return np.bincount(nodes, moves.real, size) + 1j * np.bincount(nodes, moves.imag, size)
 
     degree = np.bincount(links.row)
-    z = z + 0.8j * np.sin(z.real / 2)  # a straight chain would not know which way to bend
+    wave = 0.8j * np.sin(z.real / 2)  # a straight chain would not know which way to bend
+    z = z + wave if abs(z).max() > radius else z * radius / abs(z).max()
     move = np.zeros(size, complex)
     steps = int(np.clip(4 * abs(z).max(), 60, 800))
     # The wall closes in, and then gives way a little so that the nodes along it can part.
