@@ -6,6 +6,7 @@ set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_INTERPROCEDURAL_OPTIMIZATION OFF)
 
 set(ORDHINGE_VARIANTS "" CACHE STRING "Instruction sets to build (baseline;avx2;avx512); empty: all")
+set(ORDHINGE_CUDA AUTO CACHE STRING "Build the CUDA module: ON, OFF, or AUTO where nvcc is found")
 option(ORDHINGE_OPENMP "Use OpenMP where the compiler has it" ON)
 option(ORDHINGE_WERROR "Treat warnings as errors" OFF)
 
@@ -23,7 +24,6 @@ if(ORDHINGE_OPENMP)
 endif()
 
 add_library(ordhinge_settings INTERFACE)
-target_include_directories(ordhinge_settings INTERFACE cpp)
 target_link_libraries(ordhinge_settings INTERFACE Eigen3::Eigen)
 target_compile_definitions(ordhinge_settings INTERFACE EIGEN_DONT_PARALLELIZE)
 if(OpenMP_CXX_FOUND)
@@ -35,8 +35,7 @@ if(MSVC)
 else()
   # Not -ffast-math: in a shared library it flushes denormals in the whole process.
   target_compile_options(ordhinge_settings INTERFACE
-    -fno-trapping-math -fno-math-errno -ffp-contract=fast -fopenmp-simd
-    -Wall -Wextra $<$<BOOL:${ORDHINGE_WERROR}>:-Werror>)
+    -fno-trapping-math -fno-math-errno -ffp-contract=fast -fopenmp-simd)
   set(flags_avx2 -mavx2 -mfma)
   set(flags_avx512 ${flags_avx2} -mavx512f -mavx512dq -mavx512vl -mavx512bw)
   if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
@@ -52,6 +51,20 @@ if(NOT ORDHINGE_VARIANTS)
   endif()
 endif()
 
+function(add_extension module)
+  pybind11_add_module(${module} ${ARGN})
+  target_include_directories(${module} PRIVATE cpp)
+  if(NOT MSVC)
+    set(warnings -Wall -Wextra $<$<BOOL:${ORDHINGE_WERROR}>:-Werror>)
+    target_compile_options(${module} PRIVATE "$<$<COMPILE_LANGUAGE:CXX>:${warnings}>")
+  endif()
+  if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
+    target_link_options(${module} PRIVATE
+                        "LINKER:--version-script=${PROJECT_SOURCE_DIR}/cpp/bindings/exports.map")
+  endif()
+  install(TARGETS ${module} LIBRARY DESTINATION ordhinge)
+endfunction()
+
 file(GLOB sources CONFIGURE_DEPENDS
      cpp/support/*.cpp cpp/ordinal/*.cpp cpp/hinge/*.cpp cpp/discovery/*.cpp cpp/bindings/*.cpp)
 
@@ -59,12 +72,12 @@ file(GLOB sources CONFIGURE_DEPENDS
 # functions, and an older CPU could reach a newer instruction.
 foreach(variant IN LISTS ORDHINGE_VARIANTS)
   set(module _core_${variant})
-  pybind11_add_module(${module} ${sources})
+  add_extension(${module} ${sources})
   target_link_libraries(${module} PRIVATE ordhinge_settings)
   target_compile_options(${module} PRIVATE ${flags_${variant}})
   target_compile_definitions(${module} PRIVATE ORDHINGE_MODULE=${module})
-  if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
-    target_link_options(${module} PRIVATE "LINKER:--version-script=${PROJECT_SOURCE_DIR}/cpp/bindings/exports.map")
-  endif()
-  install(TARGETS ${module} LIBRARY DESTINATION ordhinge)
 endforeach()
+
+if(ORDHINGE_CUDA)
+  include(cpp/cuda/module.cmake)
+endif()

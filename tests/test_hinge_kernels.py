@@ -1,4 +1,8 @@
-"""The compiled hinge pair against NumPy, and what its bindings refuse."""
+"""Each back end's hinge pair against NumPy, and what its bindings refuse."""
+
+import sys
+from contextlib import nullcontext
+from functools import partial
 
 import numpy as np
 import pytest
@@ -12,12 +16,37 @@ def problem(rows, features, dtype, seed=0):
     return [rng.normal(size=shape).astype(dtype) for shape in shapes]
 
 
+@pytest.fixture
+def kernels(device, monkeypatch):
+    """One back end's forward and backward, on NumPy arrays."""
+    if device == "cpu":
+        return (lambda *args: core.hinge.forward(*args, 1)), lambda *args: core.hinge.backward(
+            *args, 1
+        )
+    torch = pytest.importorskip("torch")
+    from ordhinge.torch import kernels
+
+    if sys.modules["ordhinge._cuda"].__dict__.get("emulated"):
+        device = "cpu"
+        monkeypatch.setattr(kernels, "_current_stream", lambda x: nullcontext((0, 0)))
+
+    def call(kernel, *args):
+        found = kernel(
+            *(a if isinstance(a, bool) else torch.tensor(a, device=device) for a in args)
+        )
+        return [t.cpu().numpy() for t in found] if isinstance(found, tuple) else found.cpu().numpy()
+
+    return [partial(call, kernel) for kernel in kernels.KERNELS["cuda"]]
+
+
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
 @pytest.mark.parametrize("per_feature", [False, True])
 @pytest.mark.parametrize(
-    "shape", [(0, 3), (5, 0), (1, 1), (1031, 2), (515, 5), (7, 12), (1027, 23), (9, 1000)]
+    "shape", [(0, 3), (5, 0), (1, 1), (1031, 2), (515, 5), (7, 12), (1027, 23), (9, 301)]
 )
-def test_kernels_match_numpy(shape, per_feature, dtype):
+def test_kernels_match_numpy(kernels, shape, per_feature, dtype, monkeypatch):
+    monkeypatch.setenv("EMULATED_THREADS", "256" if shape[1] in (2, 12) else "16")
+    forward, backward = kernels
     x, knots, slopes = problem(*shape, dtype)
     left = np.maximum(knots[:, 0] - x.astype(float), 0)
     right = np.maximum(x.astype(float) - knots[:, 1], 0)
@@ -33,13 +62,22 @@ def test_kernels_match_numpy(shape, per_feature, dtype):
     )
     close = {"rtol": 0, "atol": 2e-4 if dtype == np.float32 else 1e-11}
 
-    output = core.hinge.forward(x, knots, slopes, per_feature, 1)
+    output = forward(x, knots, slopes, per_feature)
     assert output.dtype == dtype
     np.testing.assert_allclose(output, expected, **close)
     for inputs in (False, True):
-        found = core.hinge.backward(upstream, x, knots, slopes, per_feature, inputs, 1)
+        found = backward(upstream, x, knots, slopes, per_feature, inputs)
         for ours, theirs in list(zip(found, gradients, strict=True))[not inputs :]:
             np.testing.assert_allclose(ours, theirs, **close)
+
+
+def test_sums_repeat_exactly_and_nan_passes_through(kernels):
+    forward, backward = kernels
+    x, knots, slopes = problem(700, 6, np.float32)
+    first, second = (backward(x[:, 0], x, knots, slopes, False, False) for _ in range(2))
+    np.testing.assert_array_equal(first[1:], second[1:])
+    x[3, 4] = np.nan
+    assert np.flatnonzero(np.isnan(forward(x, knots, slopes, False))).tolist() == [3]
 
 
 @pytest.mark.parametrize("features", [3, 40])

@@ -164,3 +164,23 @@ def test_training_reaches_the_estimators_loss():
         optimiser.step()
     best = NNMARS.from_estimator(oh.NNMARSClassifier(0).fit(x, target))
     assert module.loss(x, target).item() == pytest.approx(best.loss(x, target).item(), abs=0.005)
+
+
+@pytest.mark.parametrize("gpu", ["cuda"], indirect=True)
+@pytest.mark.parametrize("per_feature", [False, True])
+def test_gpu_tensors_use_the_kernels_on_the_current_stream(gpu, per_feature):
+    if not torch.cuda.is_available():
+        pytest.skip("torch was built without CUDA")
+    inputs = [t.detach().to(gpu).requires_grad_() for t in arguments(3, 70, 5)]
+    assert "_Eager" in hinge_pair(*inputs).grad_fn.name()
+    expected = with_gradients(plain, inputs, per_feature=per_feature)
+    torch.library.opcheck(torch.ops.ordhinge.hinge_pair, (*inputs, per_feature))
+    compiled = torch.compile(hinge_pair, fullgraph=True, backend="aot_eager")
+    torch.testing.assert_close(with_gradients(compiled, inputs, per_feature=per_feature), expected)
+    # A capture sees only its own stream, and forbids any copy to the host.
+    graph = torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph), torch.no_grad():
+        output = hinge_pair(*inputs, per_feature=per_feature)
+    output.zero_()
+    graph.replay()
+    torch.testing.assert_close(output, expected[0])

@@ -42,8 +42,8 @@ py::tuple latent_scores(const Array<double>& covariates, const Array<std::int32_
   require(labels.ndim() == 2 && labels.size() > 0, "labels must be a matrix.");
   const Index p = labels.shape(0), n = labels.shape(1);
   const ordinal::Design<double> design = design_of(covariates, n);
-  Array<double> values({p, padded(n)}), reliability(p);
-  Array<float> variances({p, padded(n)});
+  Array<double> values = new_design<double>(n, p), reliability(p);
+  Array<float> variances = new_design<float>(n, p);
   const LatentScores out{values.mutable_data(), variances.mutable_data(),
                          reliability.mutable_data()};
   run_released(threads, py::none(), [&](Execution& execution) {

@@ -1,7 +1,8 @@
 #include "bindings/ordinal.hpp"
 
+#include "bindings/sweep.hpp"
+#include "ordinal/entries.hpp"
 #include "ordinal/path.hpp"
-#include "ordinal/sweep.hpp"
 
 namespace ordhinge::bindings {
 namespace {
@@ -14,27 +15,15 @@ py::tuple standardize_as(const py::array& x, const std::optional<Array<std::int6
   return with_table(x, rows, [&](const auto& table) -> py::tuple {
     const double* shares =
         weights ? vector_of(*weights, table.rows, "There must be one weight a row.") : nullptr;
-    // NumPy aligns to 16 bytes, and a load that straddles cache lines costs two.
-    Array<Scalar> storage(table.columns * padded(table.rows) + kRowMultiple);
-    Scalar* data = storage.mutable_data();
-    data += (-std::uintptr_t(data) % 64) / sizeof(Scalar);
+    Array<Scalar> design = new_design<Scalar>(table.rows, table.columns);
+    Scalar* data = design.mutable_data();
     Array<double> means(table.columns), scales(table.columns);
     double *mean = means.mutable_data(), *scale = scales.mutable_data();
     run_released(threads, py::none(), [&](Execution& execution) {
       standardize(table, shares, data, mean, scale, execution);
     });
-    return py::make_tuple(Array<Scalar>({table.columns, padded(table.rows)}, data, storage), means,
-                          scales);
+    return py::make_tuple(design, means, scales);
   });
-}
-
-// One field of each item, as an array.
-template <class T, class Item, class Field>
-Array<T> field(const std::vector<Item>& items, Field Item::* member) {
-  Array<T> values(py::ssize_t(items.size()));
-  T* out = values.mutable_data();
-  for (const Item& item : items) *out++ = T(item.*member);
-  return values;
 }
 
 py::dict path(const py::object& from, std::vector<double> penalties, std::vector<double> radii,
@@ -69,22 +58,6 @@ py::dict path(const py::object& from, std::vector<double> penalties, std::vector
                   "status"_a = field<std::int8_t>(points, &PathPoint::status));
 }
 
-py::dict to_dict(const std::vector<EntryResult>& results) {
-  std::vector<Entry> entries;
-  std::vector<std::int64_t> counts;
-  for (const EntryResult& result : results) {
-    entries.insert(entries.end(), result.entries.begin(), result.entries.end());
-    counts.push_back(std::int64_t(result.entries.size()));
-  }
-  return py::dict("column"_a = field<std::int32_t>(entries, &Entry::column),
-                  "penalty"_a = field<double>(entries, &Entry::penalty),
-                  "radius"_a = field<double>(entries, &Entry::radius),
-                  "sign"_a = field<std::int8_t>(entries, &Entry::sign),
-                  "count"_a = to_array(counts),
-                  "status"_a = field<std::int8_t>(results, &EntryResult::status),
-                  "cut_short"_a = field<bool>(results, &EntryResult::cut_short));
-}
-
 py::dict entries(const py::object& from, double min_penalty, int threads) {
   require(min_penalty >= 0, "min_penalty must not be negative.");
   ProblemArrays<double> arrays(from);
@@ -94,33 +67,8 @@ py::dict entries(const py::object& from, double min_penalty, int threads) {
   })});
 }
 
-py::dict sweep(const Array<float>& design, const Array<double>& scales, Index covariates,
-               const Array<std::int32_t>& labels, const Array<std::int64_t>& own_columns,
-               const Array<std::int32_t>& permutations, double min_ratio, Index max_entries,
-               Index max_knockoffs, double accuracy, int threads, const py::object& progress) {
-  require(
-      labels.ndim() == 2 && permutations.ndim() == 2 && labels.shape(1) == permutations.shape(1),
-      "labels and permutations must be matrices of equal width.");
-  const Index rows = labels.shape(1), responses = labels.shape(0);
-  const Design<float> view = design_of(design, rows);
-  const Sweep job{view,
-                  covariates,
-                  vector_of(scales, view.columns, "There must be one scale a column."),
-                  responses,
-                  permutations.shape(0),
-                  labels.data(),
-                  vector_of(own_columns, responses, "There must be one own column a response."),
-                  permutations.data()};
-  require(covariates >= 0 && covariates < view.columns, "No column is penalised.");
-  require(min_ratio > 0 && accuracy > 0, "min_ratio and accuracy must be positive.");
-  for (Index k = 0; k < responses; ++k) {
-    const Index own = job.own_columns[k];
-    require(own < 0 || (own >= covariates && own < view.columns), "An own column is out of range.");
-  }
-  require_permutations(permutations);
-  const EntryOptions options{min_ratio, 0, max_entries, max_knockoffs, accuracy};
-  return to_dict(run_released(
-      threads, progress, [&](Execution& execution) { return run_sweep(job, options, execution); }));
+py::dict sweep(const py::object& from, int threads, const py::object& progress) {
+  return follow_sweep(from, threads, progress, run_sweep);
 }
 
 const Submodule registered("ordinal", [](py::module_& module) {
@@ -140,9 +88,7 @@ const Submodule registered("ordinal", [](py::module_& module) {
              "tolerance"_a = usual.tolerance, "classic"_a = false,
              "max_iterations"_a = usual.max_iterations, "threads"_a = 1, "progress"_a = py::none());
   module.def("entries", entries, "problem"_a, py::kw_only(), "min_penalty"_a, "threads"_a);
-  module.def("sweep", sweep, py::kw_only(), "design"_a, "scales"_a, "covariates"_a, "labels"_a,
-             "own_columns"_a, "permutations"_a, "min_ratio"_a, "max_entries"_a, "max_knockoffs"_a,
-             "accuracy"_a, "threads"_a, "progress"_a);
+  module.def("sweep", sweep, "sweep"_a, py::kw_only(), "threads"_a, "progress"_a);
 });
 
 }  // namespace

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <optional>
-#include <utility>
 
 #include "bindings/common.hpp"
 #include "ordinal/working_set.hpp"
@@ -16,35 +15,9 @@ inline ordinal::LinkName link_named(const std::string& name) {
   return ordinal::LinkName::logit;
 }
 
-template <class T>
-const T* vector_of(const Array<T>& array, Index size, const char* message) {
-  require(array.ndim() == 1 && array.size() == size, message);
-  return array.data();
-}
-
-template <class T>
-void require_below(const Array<T>& indices, Index limit, const char* message) {
-  const auto inside = [&](T index) { return index >= 0 && index < limit; };
-  require(std::all_of(indices.data(), indices.data() + indices.size(), inside), message);
-}
-
-inline void require_permutations(const Array<std::int32_t>& draws) {
-  require(draws.ndim() == 2, "permutations must be a matrix.");
-  const Index rows = draws.shape(1);
-  require_below(draws, rows, "A draw is not a permutation of the rows.");
-  std::vector<Index> seen_in(rows, -1);
-  for (Index k = 0; k < draws.size(); ++k) {
-    require(std::exchange(seen_in[draws.data()[k]], k / rows) != k / rows,
-            "A draw is not a permutation of the rows.");
-  }
-}
-
-// `array` is a working copy from `standardize`: one padded row for each column of X.
 template <class Scalar>
 ordinal::Design<Scalar> design_of(const Array<Scalar>& array, Index rows) {
-  require(rows > 0 && array.ndim() == 2 && array.shape(1) == padded(rows),
-          "The design does not match the response.");
-  return {array.data(), rows, array.shape(0)};
+  return {array.data(), rows, padded_columns(array, rows)};
 }
 
 // Calls work(table) with a view of a float32 or float64 matrix in any memory order.

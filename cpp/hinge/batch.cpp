@@ -213,10 +213,9 @@ void backward(const Batch<T>& batch, const T* upstream, const BatchGradients<T>&
     for (Index k = 0; k < size; ++k) totals[k] += totals[task * size + k];
   }
   for (Index j = 0; j < width; ++j) {
-    const auto total = [&](Index member) { return T(totals[member * width + j]); };
-    const Sides<T> knots = pairs[j].knot_gradients(total(2), total(3));
-    gradients.slopes[2 * j] = total(0), gradients.slopes[2 * j + 1] = total(1);
-    gradients.knots[2 * j] = knots.left, gradients.knots[2 * j + 1] = knots.right;
+    const double* sums = &totals[j];
+    pairs[j].finish({sums[0], sums[width], sums[2 * width], sums[3 * width]},
+                    gradients.knots + 2 * j, gradients.slopes + 2 * j);
   }
 }
 

@@ -14,11 +14,18 @@ ORDHINGE_INLINE T positive_part(T x) {
   return x < 0 ? T(0) : x;
 }
 
-// What one value adds to a feature's four gradients; `knot_gradients` finishes their sums.
+// What one value adds to a feature's four gradients; `Pair::finish` takes their sums.
 template <class T>
 struct PairTerms {
   T left_slope, right_slope;  // upstream times the hinge
   T left_open, right_open;    // upstream where the hinge is not 0
+
+  template <class U>
+  ORDHINGE_INLINE PairTerms& operator+=(const PairTerms<U>& other) {
+    left_slope += other.left_slope, right_slope += other.right_slope;
+    left_open += other.left_open, right_open += other.right_open;
+    return *this;
+  }
 };
 
 template <class T>
@@ -45,6 +52,13 @@ struct Pair {
 
   ORDHINGE_INLINE Sides<T> knot_gradients(T left_open, T right_open) const {
     return {left_slope * left_open, -right_slope * right_open};
+  }
+
+  // Writes the gradients in the two knots and the two slopes.
+  ORDHINGE_INLINE void finish(const PairTerms<double>& sums, T* knots, T* slopes) const {
+    const Sides<T> moves = knot_gradients(T(sums.left_open), T(sums.right_open));
+    knots[0] = moves.left, knots[1] = moves.right;
+    slopes[0] = T(sums.left_slope), slopes[1] = T(sums.right_slope);
   }
 };
 

@@ -8,16 +8,13 @@
 namespace ordhinge::ordinal {
 namespace {
 
-constexpr int kBatchEvents = 10;  // between two checks of the columns outside the working set
-
 template <class Scalar>
-class Follower {
+class Engine {
+ public:
   using Noise = NoiseLevels<Scalar>;
 
- public:
-  Follower(const Problem<Scalar>& problem, const EntryOptions& options, Execution& execution)
-      : options_(options),
-        solver_(problem, execution, std::numeric_limits<Index>::max()),
+  Engine(const Problem<Scalar>& problem, Execution& execution)
+      : solver_(problem, execution, std::numeric_limits<Index>::max()),
         set_(solver_.set),
         model_(solver_.model),
         screen_(set_),
@@ -25,139 +22,80 @@ class Follower {
         slope_rate_(set_.score.size()),
         slope_step_(set_.score.size()) {}
 
-  EntryResult run() {
-    result_.status = solver_.fit_null(Noise::gradient);
-    if (result_.status != Status::converged) return std::move(result_);
+  Index columns() const { return set_.problem.columns.size(); }
+  Index active() const { return set_.active; }
+  bool full() const { return false; }  // whether the workspace has run out
+
+  Status fit_null() { return solver_.fit_null(Noise::gradient); }
+
+  // The penalty below which a column outside the working set should be active.
+  double outside_entry() {
+    set_.execution.check();
     screen_.compute();
-    penalty_ = screen_.outside_entry(0);
-    end_ = std::max(options_.min_ratio * penalty_, options_.min_penalty);
-    // A gradient at the level of rounding is no reason to enter.
-    if (penalty_ < std::max(end_, Noise::gradient)) return std::move(result_);
+    return screen_.outside_entry(0);
+  }
 
-    const Index columns = set_.problem.columns.size();
-    for (Index budget = most_events(columns); budget > 0; budget -= kBatchEvents) {
-      set_.execution.check();
-      set_.drop_candidates();
-      screen_.add_candidates(0, 0, candidate_count());
-      const Snapshot start = model_.snapshot();
-      const double start_penalty = penalty_;
-      const std::size_t start_entries = result_.entries.size();
-      bool more = follow_batch();
-      screen_.compute();
-      while (penalty_ > 0 && screen_.outside_entry(0) > penalty_ * (1 - Noise::tie)) {
-        set_.execution.check();
-        screen_.add_candidates(0, 0.8 * penalty_, candidate_count());
-        while (result_.entries.size() > start_entries) forget_entry();
-        model_.restore(start);
-        set_.update_candidates();
-        penalty_ = start_penalty;
-        result_.status = Status::converged;
-        more = follow_batch();
-        screen_.compute();
-      }
-      if (!more) return std::move(result_);
+  // Takes about `most` new candidates, and remembers the point.
+  void begin_batch(Index most) {
+    set_.drop_candidates();
+    screen_.add_candidates(0, 0, most);
+    start_ = model_.snapshot();
+    start_entries_ = entries.size();
+  }
+
+  // Returns to that point, with further candidates among those that enter above `floor`.
+  void repeat_batch(double floor, Index most) {
+    screen_.add_candidates(0, floor, most);
+    for (; entries.size() > start_entries_; entries.pop_back()) {
+      entered_[entries.back().column] = false;
+      knockoffs_ -= entries.back().column >= set_.problem.columns.originals();
     }
-    result_.status = Status::not_converged;
-    return std::move(result_);
+    model_.restore(start_);
+    set_.update_candidates();
   }
 
- private:
-  Index candidate_count() const {
-    return 24 + Index(std::sqrt(double(set_.problem.columns.size()))) + set_.active / 4;
-  }
-
-  // Passes up to kBatchEvents events among the candidates. Returns false at the end of the path.
-  bool follow_batch() {
-    for (int count = 0; count < kBatchEvents; ++count) {
-      const NextEvent event = reach_event();
-      if (event.who < 0) return result_.cut_short = false;
-      if (event.who < set_.active) {
-        Member& member = set_[event.who];
-        member.value = 0;
-        member.gradient = -member.sign * penalty_ * member.l1;
-        model_.deactivate(event.who);
-        continue;
-      }
-      record(event);
-      result_.cut_short = reached(Index(result_.entries.size()), options_.max_entries);
-      if (result_.cut_short || reached(knockoffs_, options_.max_knockoffs)) return false;
-      set_[event.who].sign = event.sign;
-      set_.activate(event.who);
-      model_.extend();
-    }
-    return true;
-  }
-
-  static bool reached(Index count, Index limit) { return limit > 0 && count >= limit; }
-
-  // Records the variable that enters, and all that tie with it.
-  void record(const NextEvent& event) {
+  // Records the candidate that enters, and all that tie with it.
+  Tally record(Index who, double penalty) {
     double radius = 0;
-    for (Index i = set_.thresholds; i < set_.active; ++i) {
-      radius += set_[i].l1 * std::fabs(set_[i].value);
-    }
+    for (Index i = set_.thresholds; i < set_.active; ++i) radius += set_[i].radius();
     for (Index i = set_.active; i < set_.size(); ++i) {
       const Member& member = set_[i];
-      const bool ties = member.slack(penalty_) <= Noise::tie * penalty_ * member.l1;
-      if ((i != event.who && !ties) || entered_[member.column]) continue;
+      if ((i != who && !member.ties(penalty, Noise::tie)) || entered_[member.column]) continue;
       entered_[member.column] = true;
       knockoffs_ += member.column >= set_.problem.columns.originals();
-      result_.entries.push_back({member.column, penalty_, radius, member.gradient > 0 ? -1. : 1.});
+      entries.push_back({member.column, penalty, radius, member.vertex_sign()});
     }
+    return {Index(entries.size()), knockoffs_};
   }
 
-  void forget_entry() {
-    const Index column = result_.entries.back().column;
-    entered_[column] = false;
-    knockoffs_ -= column >= set_.problem.columns.originals();
-    result_.entries.pop_back();
+  void admit(Index who, double sign) {
+    set_[who].sign = sign;
+    set_.activate(who);
+    model_.extend();
   }
 
-  // Moves to the next event, or to the end of the path or a failure (both with `who` negative).
-  NextEvent reach_event() {
-    find_tangent();
-    double residual = kInfinity;
-    for (Approach approach(penalty_, options_.accuracy); !approach.lost();) {
-      const NextEvent event = predict();
-      slide(approach.move(event.fall, penalty_, reach_, residual));
-      if (approach.arrived) return event;
-      set_.evaluate(set_.active);
-      if (approach.needs_model() || (approach.round > 1 && model_.waste(1))) {
-        set_.execution.check();
-        model_.refresh(penalty_);
-        find_tangent();
-      }
-      residual = correct();
-    }
-    result_.status = Status::not_converged;
-    return {0};
+  void drop(Index who, double penalty) {
+    set_[who].leave(penalty);
+    model_.deactivate(who);
   }
 
-  // How the active values and the candidates' gradients change as the penalty falls.
-  void find_tangent() {
+  // Finds how the active values and the candidates' gradients change as the penalty falls, and
+  // returns the longest fall, up to `most`, that this is good for.
+  double find_tangent(double most) {
     rates_.resize(set_.size());
     for (Index i = 0; i < set_.active; ++i) rates_[i] = set_[i].penalty_slope();
     model_.solve(rates_.data());
     const double score_rate = model_.slope_change(rates_.data(), slope_rate_.data());
     set_.candidate_products(slope_rate_.data(), rates_.data() + set_.active);
-    reach_ = safe_share(rates_.data(), score_rate, Approach::kMaxFall * penalty_);
+    return safe_share(&set_[0], set_.thresholds, rates_.data(), score_rate, most);
   }
 
-  // The largest multiple of a change, up to `most`, over which the model can be trusted.
-  double safe_share(const double* change, double score_change, double most) const {
-    most = trusted_share(score_change, most);
-    for (Index j = 1; j < set_.thresholds; ++j) {
-      const double width = set_[j].value - set_[j - 1].value;
-      most = ordered_share(width, -std::fabs(change[j] - change[j - 1]), most);
-    }
-    return most;
-  }
-
-  NextEvent predict() const {
-    NextEvent event{penalty_ - end_};
+  // The first event along the tangent, within a fall of `most`.
+  NextEvent predict(double penalty, double most) const {
+    NextEvent event{most};
     for (Index i = set_.thresholds; i < set_.active; ++i) event.watch_exit(i, set_[i], rates_[i]);
     for (Index i = set_.active; i < set_.size(); ++i) {
-      event.watch_entry(i, set_[i], rates_[i], penalty_, Noise::rate);
+      event.watch_entry(i, set_[i], rates_[i], penalty, Noise::rate);
     }
     return event;
   }
@@ -166,37 +104,45 @@ class Follower {
     for (Index i = 0; i < set_.active; ++i) set_[i].value += fall * rates_[i];
     for (Index i = set_.active; i < set_.size(); ++i) set_[i].gradient += fall * rates_[i];
     set_.slope += Scalar(fall) * slope_rate_;
-    penalty_ -= fall;
+  }
+
+  void evaluate() { set_.evaluate(set_.active); }
+  bool model_is_stale() { return model_.waste(1); }
+
+  void refresh(double penalty) {
+    set_.execution.check();
+    model_.refresh(penalty);
   }
 
   // A Newton step from an evaluated point, carried into the candidates' gradients through the
-  // model. Returns the largest residual before it.
-  double correct() {
+  // model. Returns the largest residual before it, or infinity if the step was shortened.
+  double correct(double penalty) {
     steps_.resize(set_.active);
     double largest = 0;
     for (Index i = 0; i < set_.active; ++i) {
-      steps_[i] = -set_[i].residual(penalty_);
-      largest = std::max(largest, std::fabs(steps_[i]) / (set_[i].l1 > 0 ? set_[i].l1 : 1));
+      steps_[i] = -set_[i].residual(penalty);
+      largest = std::max(largest, set_[i].as_penalty(steps_[i]));
     }
     model_.solve(steps_.data());
     const double score_change = model_.slope_change(steps_.data(), slope_step_.data());
-    const double share = safe_share(steps_.data(), score_change, 1);
+    const double share = safe_share(&set_[0], set_.thresholds, steps_.data(), score_change, 1);
     for (Index i = 0; i < set_.active; ++i) set_[i].value += share * steps_[i];
     set_.slope += Scalar(share) * slope_step_;
     set_.update_candidates();
     return share == 1 && std::isfinite(score_change) ? largest : kInfinity;
   }
 
-  const EntryOptions& options_;
+  std::vector<Entry> entries;
+
+ private:
   FrankWolfe<Scalar> solver_;
   WorkingSet<Scalar>& set_;
   NewtonModel<Scalar>& model_;
   Screen<Scalar> screen_;
-  EntryResult result_;
   std::vector<char> entered_;
   Index knockoffs_ = 0;
-  double penalty_ = 0, end_ = 0;
-  double reach_ = 0;  // the longest fall that the tangent is good for
+  Snapshot start_;
+  std::size_t start_entries_ = 0;
   std::vector<double> rates_, steps_;
   Vector<Scalar> slope_rate_, slope_step_;
 };
@@ -206,7 +152,9 @@ class Follower {
 template <class Scalar>
 EntryResult find_entries(const Problem<Scalar>& problem, const EntryOptions& options,
                          Execution& execution) {
-  return Follower<Scalar>(problem, options, execution).run();
+  Engine<Scalar> engine(problem, execution);
+  const PathEnd end = Follower(engine, options).run();
+  return {end, std::move(engine.entries)};
 }
 
 template EntryResult find_entries(const Problem<float>&, const EntryOptions&, Execution&);

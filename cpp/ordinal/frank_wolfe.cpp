@@ -67,7 +67,7 @@ double FrankWolfe<Scalar>::error(double penalty, Index count) const {
 template <class Scalar>
 bool FrankWolfe<Scalar>::add_vertices(double penalty, double tolerance) {
   double radius = 0;
-  for (Index i = set.thresholds; i < set.active; ++i) radius += set[i].l1 * std::fabs(set[i].value);
+  for (Index i = set.thresholds; i < set.active; ++i) radius += set[i].radius();
   vertices_.clear();
   for (Index i = set.active; i < set.size(); ++i) {
     const double excess = -set[i].slack(penalty), relative = excess / set[i].l1;
@@ -82,7 +82,7 @@ bool FrankWolfe<Scalar>::add_vertices(double penalty, double tolerance) {
               [](auto a, auto b) { return a.second < b.second; });
   }
   for (const auto& [priority, position] : vertices_) {
-    set[position].sign = set[position].gradient > 0 ? -1 : 1;
+    set[position].sign = set[position].vertex_sign();
     set.activate(position);
   }
   extend();

@@ -4,6 +4,7 @@
 
 #include <vector>
 
+#include "ordinal/steps.hpp"
 #include "support/products.hpp"
 
 namespace ordhinge::ordinal {
@@ -11,9 +12,6 @@ namespace ordhinge::ordinal {
 template <class Scalar>
 class InverseFactor {
  public:
-  // H's diagonal is raised by this share, so that twin columns leave it definite.
-  static constexpr double kDamping = kSingle<Scalar> ? 1e-5 : 1e-11;
-
   Index size() const { return size_; }
   void clear() { size_ = 0; }
 
@@ -40,9 +38,7 @@ class InverseFactor {
   // Adds a last row and column: `column` has size() + 1 entries, and is overwritten.
   void append(double* column) {
     if (size_ == Index(columns_.size())) grow();
-    const double damping = kDamping * column[size_] + kDamping * kDamping;
-    const double rest = std::max(column[size_] - solve(column), 0.0) + damping;
-    const double scale = 1 / std::sqrt(rest);
+    const double scale = inverse_pivot<Scalar>(column[size_], solve(column));
     Scalar* u = columns_[size_];
     for (Index i = 0; i < size_; ++i) u[i] = Scalar(-scale * column[i]);
     u[size_++] = Scalar(scale);

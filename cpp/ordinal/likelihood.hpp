@@ -1,7 +1,7 @@
 // The mean negative log-likelihood of P(Y <= j) = F(threshold_j - score), a block of rows at a
 // time. It knows nothing of X, penalties or solvers.
 //
-// Row vectors are padded (see products.hpp) and indexed by absolute row. A block has at most
+// Row vectors are padded (see numerics.hpp) and indexed by absolute row. A block has at most
 // kBlockRows rows. Sums over rows are added to their outputs, so that blocks can be combined.
 #pragma once
 
@@ -12,8 +12,6 @@
 #include "support/products.hpp"
 
 namespace ordhinge::ordinal {
-
-constexpr Index kMaxClasses = 256;
 
 struct Response {
   const std::int32_t* labels;  // 0 to classes - 1; every class has positive weight

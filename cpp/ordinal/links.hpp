@@ -13,6 +13,8 @@
 
 namespace ordhinge::ordinal {
 
+constexpr Index kMaxClasses = 256;
+
 enum class LinkName { logit, probit, cloglog };
 
 template <class T>
@@ -48,7 +50,7 @@ struct Logit {
     return {-std::log(share), -odds, odds * (1 + odds)};
   }
 
-  static double quantile(double p) { return std::log(p / (1 - p)); }
+  static ORDHINGE_INLINE double quantile(double p) { return std::log(p / (1 - p)); }
 };
 
 // What the other links share: the whole loss is in `row`, computed in double precision.

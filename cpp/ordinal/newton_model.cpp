@@ -98,7 +98,7 @@ void NewtonModel<Scalar>::extend_diagonal() {
     const Eigen::Map<const Vector<Scalar>> x(*set_.data(position), set_.score.size());
     double curve = (curvature_.upper * x.square()).sum();
     if (curvature_.lower.size() > 0) curve += (curvature_.lower * x.square()).sum();
-    diagonal_.push_back(curve + ridge(position) + factor_.kDamping);
+    diagonal_.push_back(curve + ridge(position) + kDamping<Scalar>);
   }
 }
 

@@ -38,17 +38,10 @@ class Screen {
   }
 
   // Adds about `most` of the columns nearest to entering at `point`, among those that would enter
-  // at penalty `floor`. Ties at the cut all come in, so twins stay together.
+  // at penalty `floor`.
   void add_candidates(Index point, double floor, Index most) {
-    double high = outside_entry(point), cut = floor;
-    for (Index count = count_from(cut), tries = 0; count > most + most / 4 && tries < 20; ++tries) {
-      const double middle = (cut + high) / 2;
-      if (const Index fewer = count_from(middle); fewer >= most) {
-        cut = middle, count = fewer;
-      } else {
-        high = middle;
-      }
-    }
+    const double cut = candidate_cut(floor, outside_entry(point), most,
+                                     [&](double from) { return count_from(from); });
     for (Index j = 0; j < size_; ++j) {
       if (entries_[j] >= cut && inverse_l1_[j] > 0 && !set_.holds(j)) {
         set_.add_candidate(j, gradient(point)[j]);

@@ -24,6 +24,22 @@ struct Parameter {
 
   // For an inactive one: how far its gradient is from making it enter; negative if it should.
   ORDHINGE_INLINE double slack(double penalty) const { return penalty * l1 - std::fabs(gradient); }
+
+  ORDHINGE_INLINE bool ties(double penalty, double noise) const {
+    return slack(penalty) <= noise * penalty * l1;
+  }
+
+  // The sign with which it enters.
+  ORDHINGE_INLINE double vertex_sign() const { return gradient > 0 ? -1 : 1; }
+
+  ORDHINGE_INLINE void leave(double penalty) { value = 0, gradient = -sign * penalty * l1; }
+
+  ORDHINGE_INLINE double radius() const { return l1 * std::fabs(value); }
+
+  // The size of a residual, on the scale of the penalty.
+  ORDHINGE_INLINE double as_penalty(double residual) const {
+    return std::fabs(residual) / (l1 > 0 ? l1 : 1);
+  }
 };
 
 // The Frank-Wolfe gap on the l1 ball: g . b + radius * max |g_j| / l1_j, for g the gradient of
@@ -35,7 +51,7 @@ struct Gap {
     if (p.l1 == 0) return;
     const double smooth = p.gradient + penalty * p.l2 * p.value;
     inner += smooth * p.value;
-    radius += p.l1 * std::fabs(p.value);
+    radius += p.radius();
     if (std::fabs(smooth) > largest * p.l1) largest = std::fabs(smooth) / p.l1;
   }
 
@@ -121,14 +137,50 @@ struct NoiseLevels {
 // A path with more events than this is going round in circles.
 ORDHINGE_INLINE Index most_events(Index columns) { return 100 + 10 * columns; }
 
-// The largest multiple of a change, up to `share`, over which a quadratic model holds.
-ORDHINGE_INLINE double trusted_share(double score_change, double share) {
-  return share * score_change > 1.5 ? 1.5 / score_change : share;
+// A cut from `floor` up that about `most` columns reach, where count_from(cut) counts them and none
+// is above `high`. Ties at the cut all come in, so twins stay together.
+template <class Count>
+ORDHINGE_DEVICE double candidate_cut(double floor, double high, Index most, Count&& count_from) {
+  double cut = floor;
+  for (Index count = count_from(cut), tries = 0; count > most + most / 4 && tries < 20; ++tries) {
+    const double middle = (cut + high) / 2;
+    if (const Index fewer = count_from(middle); fewer >= most) {
+      cut = middle, count = fewer;
+    } else {
+      high = middle;
+    }
+  }
+  return cut;
+}
+
+// A Hessian's diagonal is raised by this share, so that twin columns leave it definite.
+template <class Scalar>
+constexpr double kDamping = kSingle<Scalar> ? 1e-5 : 1e-11;
+
+// The new diagonal entry of an inverse Cholesky factor, given the Hessian's and how much of that
+// the earlier columns explain.
+template <class Scalar>
+ORDHINGE_INLINE double inverse_pivot(double diagonal, double explained) {
+  const double damping = kDamping<Scalar> * (diagonal + kDamping<Scalar>);
+  return 1 / std::sqrt((diagonal < explained ? 0 : diagonal - explained) + damping);
 }
 
 // The largest share of a change that leaves a class at least a fifth of its width.
 ORDHINGE_INLINE double ordered_share(double width, double width_change, double share) {
   return share * width_change < -0.8 * width ? -0.8 * width / width_change : share;
+}
+
+// The largest multiple of a change, up to `share`, over which a quadratic model holds, whichever
+// way it goes. The first `count` parameters are the thresholds.
+template <class Member>
+ORDHINGE_INLINE double safe_share(const Member* thresholds, Index count, const double* change,
+                                  double score_change, double share) {
+  if (share * score_change > 1.5) share = 1.5 / score_change;
+  for (Index j = 1; j < count; ++j) {
+    const double width = thresholds[j].value - thresholds[j - 1].value;
+    share = ordered_share(width, -std::fabs(change[j] - change[j - 1]), share);
+  }
+  return share;
 }
 
 // A line search on derivatives alone, as the loss costs a logarithm a row. The objective is convex,

@@ -7,6 +7,13 @@
 #include <cstring>
 #include <type_traits>
 
+// ORDHINGE_DEVICE marks code that runs on the GPU under nvcc, and on the host otherwise.
+#if defined(__CUDACC__)
+#define ORDHINGE_DEVICE __device__
+#else
+#define ORDHINGE_DEVICE
+#endif
+
 #if defined(__CUDACC__)
 #define ORDHINGE_INLINE __host__ __device__ __forceinline__
 #elif defined(_MSC_VER)
@@ -24,7 +31,13 @@ constexpr double kInfinity = HUGE_VAL;
 template <class T>
 constexpr bool kSingle = std::is_same_v<T, float>;
 
-constexpr Index ceil_div(Index a, Index b) { return (a + b - 1) / b; }
+ORDHINGE_INLINE constexpr Index ceil_div(Index a, Index b) { return (a + b - 1) / b; }
+
+// Columns are padded with zeros to a multiple of this many rows, so no loop has a remainder.
+constexpr Index kRowMultiple = 16;
+ORDHINGE_INLINE constexpr Index padded(Index rows) {
+  return ceil_div(rows, kRowMultiple) * kRowMultiple;
+}
 
 namespace detail {
 

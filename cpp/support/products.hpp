@@ -9,10 +9,6 @@
 
 namespace ordhinge {
 
-// Columns are padded with zeros to a multiple of this many rows, so no loop has a remainder.
-constexpr Index kRowMultiple = 16;
-constexpr Index padded(Index rows) { return ceil_div(rows, kRowMultiple) * kRowMultiple; }
-
 // The rows that are worked on at a time, so that their vectors stay in the first-level cache.
 constexpr Index kBlockRows = 512;
 

@@ -2,6 +2,7 @@ from collections.abc import Callable
 
 import numpy as np
 
+from ordhinge.knockoffs.paths import Sweep
 from ordhinge.ordinal.problem import Problem
 
 def padded(rows: int) -> int: ...
@@ -29,17 +30,5 @@ def path(
 ) -> dict[str, np.ndarray]: ...
 def entries(problem: Problem, *, min_penalty: float, threads: int) -> dict[str, np.ndarray]: ...
 def sweep(
-    *,
-    design: np.ndarray,
-    scales: np.ndarray,
-    covariates: int,
-    labels: np.ndarray,
-    own_columns: np.ndarray,
-    permutations: np.ndarray,
-    min_ratio: float,
-    max_entries: int,
-    max_knockoffs: int,
-    accuracy: float,
-    threads: int,
-    progress: Callable[[int], None] | None,
+    sweep: Sweep, *, threads: int, progress: Callable[[int], None] | None
 ) -> dict[str, np.ndarray]: ...

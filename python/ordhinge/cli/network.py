@@ -1,6 +1,7 @@
 """`ordhinge network`: infer a network from a file."""
 
 from argparse import ArgumentParser, Namespace
+from contextlib import nullcontext
 from dataclasses import replace
 
 import pandas as pd
@@ -13,6 +14,7 @@ from ordhinge.cli.options import (
     knockoff_options,
 )
 from ordhinge.cli.reading import read_samples
+from ordhinge.knockoffs import cluster
 from ordhinge.network.normalization import NORMALIZATIONS
 from ordhinge.network.result import Network
 
@@ -38,18 +40,22 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--combine", choices=("and", "or"), help="an edge needs both, or either, of its directions"
     )
+    parser.add_argument(
+        "--scheduler", metavar="ADDRESS", help="run on this Dask scheduler, such as tcp://host:8786"
+    )
 
 
 def run(args: Namespace) -> None:
     samples = read_samples(args)
-    net = ordhinge.infer_network(
-        samples.X,
-        orientation="samples-in-rows",  # as reading has left it
-        covariates=samples.covariates,
-        groups=samples.groups,
-        **given(args, "normalize", "min_prevalence", "min_depth", "combine"),
-        **knockoff_options(args),
-    )
+    with cluster.connected(args.scheduler) if args.scheduler else nullcontext():
+        net = ordhinge.infer_network(
+            samples.X,
+            orientation="samples-in-rows",  # as reading has left it
+            covariates=samples.covariates,
+            groups=samples.groups,
+            **given(args, "normalize", "min_prevalence", "min_depth", "combine"),
+            **knockoff_options(args),
+        )
     if samples.dropped:
         rows = [("sample", name, reason) for name, reason in samples.dropped.items()]
         left_out = pd.DataFrame([*rows, *net.left_out.to_numpy()], columns=net.left_out.columns)

@@ -3,7 +3,9 @@
 from dataclasses import dataclass
 
 from ordhinge._backend import thread_count
+from ordhinge._cuda_backend import device_number, open_device
 from ordhinge._inputs.options import check_choice, check_count, check_share
+from ordhinge.knockoffs import cluster
 
 RULES = ("fdr", "changepoint", "gaps")
 MAX_DRAWS = 10_000
@@ -21,13 +23,15 @@ class Settings:
 
     def __post_init__(self) -> None:
         check_choice(self.rule, "rule", RULES)
-        check_choice(self.device, "device", ("cpu",))
         check_share(self.fdr, "fdr")
         if check_count(self.n_draws, "n_draws") > MAX_DRAWS:
             raise ValueError(f"n_draws is {self.n_draws:,}, over the limit of {MAX_DRAWS:,}.")
         if self.max_entries is not None:
             check_count(self.max_entries, "max_entries")
         thread_count(self.n_jobs)
+        # On a cluster it is the workers that need the GPU.
+        if device_number(self.device) is not None and not cluster.active_backend():
+            open_device(self.device)
 
     @property
     def threads(self) -> int:

@@ -6,13 +6,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from ordhinge._backend import core, progress_bar
+from ordhinge.knockoffs import cluster
 from ordhinge.knockoffs.draws import draw_permutations
+from ordhinge.knockoffs.paths import Entries, Sweep
 from ordhinge.knockoffs.settings import Settings
 
-# Where a path ends, and how closely it is followed. The published rules read the whole path, to
-# 1% of its first penalty as in the authors' package. The default rule only screens with it.
-_PUBLISHED = {"min_ratio": 0.01, "max_knockoffs": 0, "accuracy": 2e-3}
-_SCREENING = {"min_ratio": 0.01, "max_knockoffs": 3, "accuracy": 1e-2}
+# How many knockoffs end a path, and how closely it is followed. The published rules read the whole
+# path, to 1% of its first penalty as in the authors' package. The default rule only screens.
+_PUBLISHED, _SCREENING = (0, 2e-3), (3, 1e-2)
 
 
 @dataclass
@@ -46,38 +47,43 @@ def run_sweep(
     The first `n_covariates` columns are unpenalised and have no knockoffs.
     """
     design, _, scales = core.ordinal.standardize(matrix, single=True, threads=settings.threads)
-    ends = _SCREENING if settings.rule == "fdr" else _PUBLISHED
-    with progress_bar(len(labels) * settings.n_draws, "path", settings.progress) as report:
-        found = core.ordinal.sweep(
-            design=design,
-            scales=scales,
-            covariates=n_covariates,
-            labels=labels,
-            own_columns=own_columns,
-            permutations=draw_permutations(rng, settings.n_draws, len(matrix)),
-            min_ratio=ends["min_ratio"],
-            max_entries=settings.max_entries or 0,
-            max_knockoffs=int(ends["max_knockoffs"]),
-            accuracy=ends["accuracy"],
-            threads=settings.threads,
-            progress=report,
-        )
-    return _pair_up(found, n_covariates, matrix.shape[1] - n_covariates)
+    max_knockoffs, accuracy = _SCREENING if settings.rule == "fdr" else _PUBLISHED
+    sweep = Sweep(
+        design,
+        scales,
+        n_covariates,
+        labels,
+        own_columns,
+        draw_permutations(rng, settings.n_draws, len(matrix)),
+        min_ratio=0.01,
+        max_entries=settings.max_entries or 0,
+        max_knockoffs=max_knockoffs,
+        accuracy=accuracy,
+        device=settings.device,
+    )
+    total = len(labels) * settings.n_draws
+    with progress_bar(total, "path", settings.progress) as report:
+        if backend := cluster.active_backend():
+            found = cluster.spread(sweep, backend, report)
+        else:
+            found = sweep.follow(sweep.whole, settings.threads, report)
+    return _pair_up(found, n_covariates, matrix.shape[1] - n_covariates, total)
 
 
-def _pair_up(found: dict[str, np.ndarray], n_covariates: int, n_variables: int) -> Contests:
-    paths = np.repeat(np.arange(len(found["count"])), found["count"])
-    is_knockoff, variable = np.divmod(found["column"] - n_covariates, n_variables)
-    keys, row = np.unique(paths * n_variables + variable, return_inverse=True)
+def _pair_up(found: Entries, n_covariates: int, n_variables: int, total: int) -> Contests:
+    is_knockoff, variable = np.divmod(found.column - n_covariates, n_variables)
+    keys, row = np.unique(found.path * n_variables + variable, return_inverse=True)
     penalty, radius = np.zeros((len(keys), 2)), np.full((len(keys), 2), np.inf)
     sign = np.zeros((len(keys), 2), np.int8)
-    for table, name in ((penalty, "penalty"), (radius, "radius"), (sign, "sign")):
-        table[row, is_knockoff] = found[name]
+    for table, values in ((penalty, found.penalty), (radius, found.radius), (sign, found.sign)):
+        table[row, is_knockoff] = values
 
-    total, notes = len(found["count"]), []
-    if cut := np.count_nonzero(found["cut_short"]):
+    notes = []
+    if handed_back := len(found.handed_back):
+        notes.append(f"The GPU left {handed_back:,} of {total:,} paths for the CPU to finish.")
+    if cut := len(found.cut_short):
         notes.append(f"max_entries cut {cut:,} of {total:,} paths short.")
-    if failed := np.count_nonzero(found["status"]):
+    if failed := len(found.failed):
         notes.append(f"{failed:,} of {total:,} paths stopped converging, and ended early.")
         warnings.warn(notes[-1], UserWarning, stacklevel=5)
     return Contests(keys // n_variables, keys % n_variables, penalty, radius, sign[:, 0], notes)

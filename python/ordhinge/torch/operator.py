@@ -6,7 +6,14 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from ordhinge.torch.kernels import DTYPES, KERNELS, Gradients, unfused
+from ordhinge.torch.kernels import (
+    DTYPES,
+    KERNELS,
+    empty_gradients,
+    empty_output,
+    has_kernels,
+    unfused,
+)
 
 _PLAIN = (Tensor, torch.nn.Parameter)
 
@@ -29,7 +36,9 @@ def hinge_pair(x: Tensor, knots: Tensor, slopes: Tensor, *, per_feature: bool = 
         x, knots, slopes = x.to(dtype), knots.to(dtype), slopes.to(dtype)
     device = x.device
     if not (
-        x.dtype in DTYPES and device.type in KERNELS and device == knots.device == slopes.device
+        x.dtype in DTYPES
+        and device == knots.device == slopes.device
+        and has_kernels(device.type, device.index)
     ):
         return unfused(x, knots, slopes, per_feature)
     if torch.compiler.is_compiling():
@@ -83,16 +92,6 @@ class _Eager(torch.autograd.Function):
         )
 
 
-def _forward_shape(x: Tensor, knots: Tensor, slopes: Tensor, per_feature: bool) -> Tensor:
-    return x.new_empty(x.shape if per_feature else x.shape[:-1])
-
-
-def _backward_shapes(
-    upstream: Tensor, x: Tensor, knots: Tensor, slopes: Tensor, per_feature: bool, inputs: bool
-) -> Gradients:
-    return x.new_empty(x.shape if inputs else 0), x.new_empty(knots.shape), x.new_empty(knots.shape)
-
-
 _ARGUMENTS = "Tensor x, Tensor knots, Tensor slopes, bool per_feature"
 _library = torch.library.Library("ordhinge", "DEF")
 _library.define(f"hinge_pair({_ARGUMENTS}) -> Tensor")
@@ -102,8 +101,8 @@ _library.define(
 for _device, _kernels in KERNELS.items():
     _library.impl("hinge_pair", torch.no_grad()(_kernels.forward), _device.upper())
     _library.impl("hinge_pair_backward", torch.no_grad()(_kernels.backward), _device.upper())
-torch.library.register_fake("ordhinge::hinge_pair", _forward_shape, lib=_library)
-torch.library.register_fake("ordhinge::hinge_pair_backward", _backward_shapes, lib=_library)
+torch.library.register_fake("ordhinge::hinge_pair", empty_output, lib=_library)
+torch.library.register_fake("ordhinge::hinge_pair_backward", empty_gradients, lib=_library)
 torch.library.register_autograd(
     "ordhinge::hinge_pair",
     partial(_differentiate, torch.ops.ordhinge.hinge_pair_backward),

@@ -1,0 +1,205 @@
+// The engine of ordinal::Follower for one block. ordinal/entries.cpp describes the operations.
+//
+// Every thread of the block runs the follower on the same numbers, so all take the same branches.
+#pragma once
+
+#include "cuda/path_model.cuh"
+
+namespace ordhinge::cuda {
+
+class PathEngine : public PathModel {
+  using NextEvent = ordinal::NextEvent;
+  using Status = ordinal::Status;
+
+ public:
+  ORDHINGE_DEVICE PathEngine(const ordinal::Sweep& sweep, Index path, const Workspace& workspace)
+      : PathModel(sweep, path, workspace) {}
+
+  ORDHINGE_DEVICE int columns() const { return int(sweep_.columns()); }
+  ORDHINGE_DEVICE bool full() const { return full_; }
+  ORDHINGE_DEVICE bool model_is_stale() const { return false; }
+  ORDHINGE_DEVICE Index entries() const { return tally_.entries; }
+
+  ORDHINGE_DEVICE Status fit_null() {
+    thresholds_ = size_ = int(largest(0, rows_, [&](int i) { return labels_[i]; }));
+    if (thresholds_ == 0 || thresholds_ + sweep_.covariates >= w_.capacity) {
+      return Status::not_converged;
+    }
+    const auto in_class = [&](int k) { return [=](int i) { return float(labels_[i] == k); }; };
+    sums(0, thresholds_ + 1, rows_, in_class,
+         [&](int k, float count) { w_.shares[k] = count / float(rows_); });
+    each(0, thresholds_, [&](int j) {
+      double below = 0;
+      for (int k = 0; k <= j; ++k) below += w_.shares[k];
+      w_.members[j] = {};
+      w_.members[j].value = ordinal::Logit::quantile(below);
+    });
+    each(0, columns(), [&](int j) { w_.held[j] = w_.entered[j] = false; });
+    add_members([&](int j) { return sweep_.factor(response_, j) == 0; }, 0);
+    active_ = size_;
+    double residual = kInfinity;
+    for (int iteration = 0; iteration < 100; ++iteration) {
+      evaluate();
+      refresh(0);
+      if (residual < 10 * Noise::gradient) return Status::converged;
+      residual = correct(0);
+    }
+    return Status::not_converged;
+  }
+
+  ORDHINGE_CALLED double outside_entry() {
+    // An original and its knockoff are taken side by side, so the second read hits the cache.
+    const auto column = [&](int k) {
+      return int(sweep_.covariates + k / 2 + k % 2 * sweep_.knockoffs());
+    };
+    products(w_.slope, 0, int(2 * sweep_.knockoffs()), column,
+             [&](int k, float sum) { w_.gradient[column(k)] = sum; });
+    return highest_entry();
+  }
+
+  ORDHINGE_DEVICE void begin_batch(Index most) {
+    each(active_, size_, [&](int m) { w_.held[w_.members[m].column] = false; });
+    size_ = active_;
+    add_candidates(0, most);
+    start_active_ = active_, start_tally_ = tally_;
+    each(0, size_, [&](int m) { w_.saved[m] = w_.members[m]; });
+  }
+
+  ORDHINGE_DEVICE void repeat_batch(double floor, Index most) {
+    each(int(start_tally_.entries), int(tally_.entries),
+         [&](int k) { w_.entered[w_.entries[k].column] = false; });
+    active_ = start_active_, tally_ = start_tally_;
+    each(0, size_, [&](int m) { w_.members[m] = w_.saved[m]; });
+    const int before = size_;
+    add_candidates(floor, most);
+    each(before, size_, [&](int m) { w_.saved[m] = w_.members[m]; });
+    evaluate();
+    refresh(0);
+    update_candidates();
+  }
+
+  ORDHINGE_DEVICE ordinal::Tally record(Index who, double penalty) {
+    const double radius =
+        total(thresholds_, active_, [&](int m) { return w_.members[m].radius(); });
+    tally_ = once([&] {
+      ordinal::Tally tally = tally_;
+      for (int m = active_; m < size_ && tally.entries < w_.room; ++m) {
+        const Member& member = w_.members[m];
+        if ((m != who && !member.ties(penalty, Noise::tie)) || w_.entered[member.column]) continue;
+        w_.entered[member.column] = true;
+        tally.knockoffs += member.column >= sweep_.originals;
+        w_.entries[tally.entries++] = {member.column, penalty, radius, member.vertex_sign()};
+      }
+      return tally;
+    });
+    full_ |= tally_.entries == w_.room;
+    return tally_;
+  }
+
+  ORDHINGE_DEVICE void admit(Index who, double sign) {
+    full_ |= active_ == w_.capacity;
+    if (full_) return;
+    each(0, 1, [&](int) {
+      w_.members[who].sign = sign;
+      swap_members(int(who), active_);
+    });
+    append(active_++);
+  }
+
+  // Variables seldom leave, so the model is simply built again.
+  ORDHINGE_DEVICE void drop(Index who, double penalty) {
+    each(0, 1, [&](int) {
+      w_.members[who].leave(penalty);
+      swap_members(int(who), active_ - 1);
+    });
+    --active_;
+    refresh(penalty);
+  }
+
+  ORDHINGE_CALLED double find_tangent(double most) {
+    each(0, active_, [&](int m) { w_.rates[m] = w_.members[m].penalty_slope(); });
+    solve(w_.rates, active_);
+    const double score_rate = slope_change(w_.rates, w_.slope_rate);
+    const double reach = ordinal::safe_share(w_.members, thresholds_, w_.rates, score_rate, most);
+    member_products(w_.slope_rate, active_, size_, [&](int m, float sum) { w_.rates[m] = sum; });
+    return reach;
+  }
+
+  ORDHINGE_DEVICE NextEvent predict(double penalty, double most) const {
+    NextEvent event{most};
+    for (int m = thresholds_ + int(threadIdx.x); m < size_; m += int(blockDim.x)) {
+      if (m < active_) {
+        event.watch_exit(m, w_.members[m], w_.rates[m]);
+      } else {
+        event.watch_entry(m, w_.members[m], w_.rates[m], penalty, Noise::rate);
+      }
+    }
+    return reduce(event, [](NextEvent a, NextEvent b) { return b.fall < a.fall ? b : a; });
+  }
+
+  ORDHINGE_DEVICE void slide(double fall) {
+    each(0, size_, [&](int m) {
+      (m < active_ ? w_.members[m].value : w_.members[m].gradient) += fall * w_.rates[m];
+    });
+    each(0, rows_, [&](int i) { w_.slope[i] += float(fall) * w_.slope_rate[i]; });
+  }
+
+  ORDHINGE_CALLED double correct(double penalty) {
+    const double residual = largest(0, active_, [&](int m) {
+      w_.steps[m] = -w_.members[m].residual(penalty);
+      return w_.members[m].as_penalty(w_.steps[m]);
+    });
+    solve(w_.steps, active_);
+    const double score_change = slope_change(w_.steps, w_.slope_step);
+    const double share = ordinal::safe_share(w_.members, thresholds_, w_.steps, score_change, 1);
+    each(0, rows_, [&](int i) { w_.slope[i] += float(share) * w_.slope_step[i]; });
+    each(0, active_, [&](int m) { w_.members[m].value += share * w_.steps[m]; });
+    update_candidates();
+    return share == 1 && score_change < kInfinity ? residual : kInfinity;
+  }
+
+ private:
+  // The penalty at which a column outside the set would enter now; -1 for any other column.
+  ORDHINGE_DEVICE double entry(int j) const {
+    return w_.held[j] || sweep_.factor(response_, j) != 1 ? -1 : std::fabs(w_.gradient[j]);
+  }
+
+  ORDHINGE_DEVICE double highest_entry() const {
+    return largest(0, columns(), [&](int j) { return entry(j); });
+  }
+
+  ORDHINGE_CALLED void add_candidates(double floor, Index most) {
+    const double cut = ordinal::candidate_cut(floor, highest_entry(), most, [&](double from) {
+      return Index(total(0, columns(), [&](int j) { return entry(j) >= from; }));
+    });
+    add_members([&](int j) { return entry(j) >= cut; }, 1);
+  }
+
+  template <class Test>
+  ORDHINGE_DEVICE void add_members(Test&& test, double l1) {
+    size_ += gather(columns(), test, [&](int place, int j) {
+      if (size_ + place >= w_.room) return;
+      Member& member = w_.members[size_ + place] = {};
+      member.column = j, member.l1 = l1, member.gradient = l1 > 0 ? w_.gradient[j] : 0;
+      w_.held[j] = true;
+    });
+    if (size_ > w_.room) size_ = w_.room, full_ = true;
+  }
+
+  ORDHINGE_DEVICE void update_candidates() {
+    member_products(w_.slope, active_, size_,
+                    [&](int m, float sum) { w_.members[m].gradient = sum; });
+  }
+
+  ORDHINGE_DEVICE void swap_members(int a, int b) {
+    const Member moved = w_.members[a];
+    w_.members[a] = w_.members[b];
+    w_.members[b] = moved;
+  }
+
+  int size_ = 0, start_active_ = 0;
+  ordinal::Tally tally_, start_tally_;
+  bool full_ = false;
+};
+
+}  // namespace ordhinge::cuda

@@ -1,0 +1,89 @@
+// The host's side of CUDA: checked calls, the current device, memory and launches.
+#pragma once
+
+#include <cuda_runtime.h>
+
+#include <algorithm>
+#include <memory>
+#include <stdexcept>
+#include <string>
+#include <vector>
+
+#include "support/numerics.hpp"
+
+namespace ordhinge::cuda {
+
+inline void check(cudaError_t error, const char* action) {
+  if (error == cudaSuccess) return;
+  throw std::runtime_error(std::string("CUDA failed to ") + action + ": " +
+                           cudaGetErrorString(error) + ".");
+}
+
+// Makes a device current while it lives.
+class UseDevice {
+ public:
+  explicit UseDevice(int device) : device_(device) {
+    check(cudaGetDevice(&previous_), "find the current device");
+    check(cudaSetDevice(device), "select the device");
+  }
+  UseDevice(const UseDevice&) = delete;
+  ~UseDevice() {
+    if (previous_ != device_) cudaSetDevice(previous_);  // a failure shows at the next call
+  }
+
+  int attribute(cudaDeviceAttr which) const {
+    int value = 0;
+    check(cudaDeviceGetAttribute(&value, which, device_), "describe the device");
+    return value;
+  }
+
+  int block_size(int wanted) const {
+    return std::min(wanted, attribute(cudaDevAttrMaxThreadsPerBlock));
+  }
+
+ private:
+  int device_, previous_ = 0;
+};
+
+// Device memory, all freed together.
+class Memory {
+ public:
+  template <class T>
+  T* allocate(Index count) {
+    void* data = nullptr;
+    check(cudaMalloc(&data, std::max<Index>(count, 1) * sizeof(T)), "allocate memory");
+    owned_.emplace_back(data, cudaFree);
+    return static_cast<T*>(data);
+  }
+
+  template <class T>
+  T* upload(const T* values, Index count) {
+    T* data = allocate<T>(count);
+    check(cudaMemcpy(data, values, count * sizeof(T), cudaMemcpyHostToDevice), "copy the input");
+    return data;
+  }
+
+ private:
+  std::vector<std::unique_ptr<void, cudaError_t (*)(void*)>> owned_;
+};
+
+// Waits for the default stream, so a kernel's failure shows here.
+template <class T>
+std::vector<T> download(const T* data, Index count) {
+  std::vector<T> values(count);
+  if (count == 0) return values;
+  check(cudaMemcpy(values.data(), data, count * sizeof(T), cudaMemcpyDeviceToHost), "run a kernel");
+  return values;
+}
+
+template <class Arguments>
+void launch(void (*kernel)(Arguments), Index blocks, int threads, cudaStream_t stream,
+            Arguments arguments) {
+  void* pointers[] = {&arguments};
+  if (blocks == 0) return;
+  check(cudaLaunchKernel(kernel, dim3(unsigned(blocks)), dim3(unsigned(threads)), pointers, 0,
+                         stream),
+        "launch a kernel");
+}
+
+}  // namespace ordhinge::cuda

@@ -1,0 +1,87 @@
+"""Spread the blocks of a sweep over the cluster that `joblib.parallel_config` names."""
+
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from math import ceil
+from typing import Any
+
+import numpy as np
+
+from ordhinge import __version__
+from ordhinge.knockoffs.paths import Block, Entries, Sweep
+
+# Blocks for each of the cluster's threads: enough to even out the last ones, and to give work to
+# workers that join late. A GPU needs thousands of paths at a time.
+_BLOCKS_A_THREAD = {"cpu": 16, "cuda": 2}
+_CONNECT_SECONDS = 10
+_WORKER_SECONDS = 600  # a batch queue may take a while to start the first worker
+
+
+def active_backend() -> Any:
+    """The joblib backend in force, or None if it stays on this machine, where OpenMP is faster."""
+    if "joblib" not in sys.modules:
+        return None
+    from joblib import parallel
+
+    backend = parallel.get_active_backend()[0]
+    local = (
+        parallel.LokyBackend,
+        parallel.MultiprocessingBackend,
+        parallel.SequentialBackend,
+        parallel.ThreadingBackend,
+    )
+    return None if isinstance(backend, local) else backend
+
+
+@contextmanager
+def connected(address: str) -> Iterator[None]:
+    """Run the sweeps inside on the Dask scheduler at `address`."""
+    import joblib
+
+    try:
+        from distributed import Client
+    except ImportError:
+        raise ImportError('A scheduler needs Dask: pip install ".[dask]"') from None
+    try:
+        client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise ConnectionError(f"No Dask scheduler answers at {address}: {error}") from None
+    with (
+        client,
+        joblib.parallel_config("dask", client=client, wait_for_workers_timeout=_WORKER_SECONDS),
+    ):
+        yield
+
+
+def spread(sweep: Sweep, backend: Any, report: Callable[[int], None]) -> Entries:
+    from joblib import Parallel, delayed
+
+    wanted = backend.effective_n_jobs(-1) * _BLOCKS_A_THREAD[sweep.device.partition(":")[0]]
+    blocks = _split(sweep.whole, max(wanted, 1))
+    shared: Any = sweep
+    if type(backend).__name__ == "DaskDistributedBackend":
+        from ordhinge.knockoffs.dask_backend import SweepBackend
+
+        backend = SweepBackend(backend)
+        shared = backend.share(sweep)
+    run = Parallel(-1, backend, return_as="generator", batch_size=1, pre_dispatch="all")
+    parts, done = [], 0
+    tasks = (delayed(_follow)(shared, block, __version__) for block in blocks)
+    for part, block in zip(run(tasks), blocks, strict=True):
+        parts.append(part)
+        report(done := done + len(block.responses) * len(block.draws))
+    return Entries.join(parts)
+
+
+def _split(whole: Block, wanted: int) -> list[Block]:
+    """Split the responses, and the draws too if there are too few responses."""
+    by_response = np.array_split(whole.responses, min(wanted, len(whole.responses)))
+    by_draw = np.array_split(whole.draws, min(ceil(wanted / len(by_response)), len(whole.draws)))
+    return [Block(responses, draws) for responses in by_response for draws in by_draw]
+
+
+def _follow(sweep: Sweep, block: Block, version: str) -> Entries:
+    if version != __version__:
+        raise ImportError(f"A worker has ordhinge {__version__}, but the client has {version}.")
+    return sweep.follow(block)

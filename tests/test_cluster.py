@@ -1,0 +1,192 @@
+"""Sweeps on a real Dask scheduler, with two worker processes on the loopback interface."""
+
+import os
+import socket
+from contextlib import contextmanager
+from pathlib import Path
+
+import joblib
+import numpy as np
+import pandas as pd
+import pytest
+
+import ordhinge as oh
+from ordhinge.cli import main
+from ordhinge.knockoffs import cluster, paths
+
+distributed = pytest.importorskip("distributed")
+
+
+@pytest.fixture(scope="module")
+def running():
+    import dask
+
+    # A task is given up once two workers have died under it.
+    with (
+        dask.config.set({"distributed.scheduler.allowed-failures": 1}),
+        distributed.LocalCluster(
+            n_workers=2,
+            threads_per_worker=1,
+            host="127.0.0.1",
+            dashboard_address=None,
+            scheduler_kwargs={"dashboard_address": "127.0.0.1:0", "dashboard": False},
+            silence_logs=50,
+        ) as local,
+        distributed.Client(local) as client,
+    ):
+        yield client
+
+
+@pytest.fixture
+def client(running):
+    running.wait_for_workers(2, timeout=60)
+    return running
+
+
+@pytest.fixture(scope="module")
+def table():
+    return oh.simulate.zero_inflated_network(150, 60, graph="chain", random_state=1)[0]
+
+
+def make_spy(log, dies):
+    """Workers log each table that they receive and each block that they start, and die at a block
+    if dies(lines logged so far). The classes are local, so that Dask sends their code."""
+
+    def write(word):
+        with Path(log).open("a") as file:
+            file.write(f"{word} {os.getpid()}\n")
+
+    class Spy(distributed.WorkerPlugin):
+        name = "spy"
+
+        def setup(self, worker):
+            self.saved = receive, follow = paths.Sweep.__setstate__, paths.Sweep.follow
+
+            def logged_receive(sweep, state):
+                write("table")
+                receive(sweep, state)
+
+            def logged_follow(sweep, block):
+                write("block")
+                if dies(Path(log).read_text().splitlines()):
+                    write("death")
+                    os._exit(1)
+                return follow(sweep, block)
+
+            paths.Sweep.__setstate__, paths.Sweep.follow = logged_receive, logged_follow
+
+        def teardown(self, worker):
+            paths.Sweep.__setstate__, paths.Sweep.follow = self.saved
+
+    return Spy()
+
+
+@contextmanager
+def watched(client, folder, dies=lambda lines: False):
+    """Run on the cluster. Yields a function that lists the processes which logged a word."""
+    log = folder / "log"
+    client.register_plugin(make_spy(str(log), dies))
+    try:
+        with joblib.parallel_config(backend="dask"):
+            yield lambda word: [
+                int(line.split()[1]) for line in log.read_text().splitlines() if word in line
+            ]
+    finally:
+        client.wait_for_workers(2, timeout=60)
+        client.unregister_worker_plugin("spy")
+
+
+def assert_same_network(found, expected):
+    assert len(expected.edges) > 10
+    pd.testing.assert_frame_equal(found.pairs, expected.pairs, check_exact=True)
+    assert found.notes == expected.notes
+
+
+@pytest.mark.parametrize("options", [{}, {"rule": "gaps", "max_entries": 12, "n_draws": 2}])
+def test_network_is_identical_and_the_table_travels_once(client, table, tmp_path, options):
+    covariates = np.random.default_rng(0).normal(size=(len(table), 2))
+    expected = oh.infer_network(table, covariates=covariates, n_jobs=2, **options)
+    with watched(client, tmp_path) as logged:
+        assert_same_network(oh.infer_network(table, covariates=covariates, **options), expected)
+    workers = set(logged("block"))
+    assert len(workers) == 2 and os.getpid() not in workers and len(logged("block")) > 8
+    assert sorted(logged("table")) == sorted(workers)
+
+
+def test_one_response_is_split_by_draws(client, tmp_path):
+    X, y, *_ = oh.simulate.ordinal_regression(150, 30, random_state=2)
+    expected = oh.KnockoffSelector(n_draws=7).fit(X, y).results_
+    with watched(client, tmp_path) as logged:
+        found = oh.KnockoffSelector(n_draws=7).fit(X, y).results_
+    pd.testing.assert_frame_equal(found, expected, check_exact=True)
+    assert len(logged("block")) == 7
+
+
+def test_command_writes_the_same_edges(client, table, tmp_path):
+    pd.DataFrame(table).add_prefix("v").to_csv(tmp_path / "table.csv", index=False)
+    command = ["network", str(tmp_path / "table.csv"), "--out"]
+    assert main([*command, str(tmp_path / "here")]) == 0
+    before = len(client.get_task_stream())
+    assert main([*command, str(tmp_path / "there"), "--scheduler", client.scheduler.address]) == 0
+    assert len(client.get_task_stream()) > before
+    assert (tmp_path / "there/edges.csv").read_text() == (tmp_path / "here/edges.csv").read_text()
+
+
+def test_a_workers_error_reaches_the_caller(client, table, monkeypatch):
+    with joblib.parallel_config(backend="dask"):
+        with pytest.raises(ValueError, match="Cannot use device='cuda:99'"):
+            oh.infer_network(table, device="cuda:99")
+        monkeypatch.setattr(cluster, "__version__", "0.0.0")
+        with pytest.raises(ImportError, match="but the client has 0"):
+            oh.infer_network(table)
+
+
+@pytest.mark.parametrize("victim", ["holder", "other"])
+def test_result_survives_a_killed_worker(client, table, tmp_path, victim):
+    """The worker that got the table first dies at once, or the other one in mid-run."""
+
+    def dies(lines):
+        mine = lines.count(f"block {os.getpid()}")
+        holder = lines[0] == f"table {os.getpid()}"
+        due = holder if victim == "holder" else not holder and mine > 1
+        return due and not any("death" in line for line in lines)
+
+    expected = oh.infer_network(table, rule="gaps")
+    with watched(client, tmp_path, dies) as logged:
+        assert_same_network(oh.infer_network(table, rule="gaps"), expected)
+    assert len(logged("death")) == 1
+
+
+def test_a_block_that_kills_every_worker_is_an_error_and_not_a_hang(client, table, tmp_path):
+    with (
+        watched(client, tmp_path, lambda lines: sum("death" in line for line in lines) < 4),
+        pytest.raises(ConnectionError, match="could not finish the sweep"),
+    ):
+        oh.KnockoffSelector(n_draws=1).fit(table, np.arange(len(table)) % 3)
+
+
+def test_missing_scheduler_is_named(monkeypatch):
+    monkeypatch.setattr(cluster, "_CONNECT_SECONDS", 0.2)
+    with socket.socket() as closed:  # bound, so that nothing else has the port, but not listening
+        closed.bind(("127.0.0.1", 0))
+        address = f"tcp://127.0.0.1:{closed.getsockname()[1]}"
+        with (
+            pytest.raises(ConnectionError, match=f"No Dask scheduler answers at {address}"),
+            cluster.connected(address),
+        ):
+            pass
+
+
+@pytest.mark.parametrize("backend", ["loky", "threading", "sequential", "multiprocessing"])
+def test_local_backends_leave_the_sweep_to_openmp(backend):
+    with joblib.parallel_config(backend=backend):
+        assert cluster.active_backend() is None
+
+
+@pytest.mark.parametrize(("responses", "draws", "wanted"), [(1, 1, 9), (3, 20, 8), (70, 5, 32)])
+def test_blocks_hold_each_path_once(responses, draws, wanted):
+    counts = np.zeros((responses, draws))
+    for block in cluster._split(paths.Block(np.arange(responses), np.arange(draws)), wanted):
+        assert len(block.responses) and len(block.draws)
+        counts[np.ix_(*block)] += 1
+    assert (counts == 1).all()

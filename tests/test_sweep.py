@@ -1,0 +1,161 @@
+"""The knockoff sweep on each back end, against plain paths on explicit knockoffs."""
+
+import sys
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import ordhinge as oh
+from oracles import regression
+from ordhinge._backend import core
+from ordhinge._cuda_backend import find_missing
+from ordhinge.knockoffs import paths
+
+
+def make_sweep(X, labels, device, covariates=0, own_columns=None, draws=1, **options):
+    design, _, scales = core.ordinal.standardize(X, single=True, threads=1)
+    rng = np.random.default_rng(0)
+    orders = np.array([rng.permutation(len(X)) for _ in range(draws)], np.int32)
+    labels = np.array(labels, np.int32, ndmin=2)
+    own = np.full(len(labels), -1) if own_columns is None else np.array(own_columns)
+    limits = {"min_ratio": 0.2, "max_entries": 0, "max_knockoffs": 0, "accuracy": 1e-3} | options
+    return paths.Sweep(design, scales, covariates, labels, own, orders, **limits, device=device)
+
+
+def dense(sweep, found, name="penalty"):
+    """Paths x columns."""
+    table = np.zeros((len(sweep.labels) * len(sweep.permutations), 2 * len(sweep.design)))
+    table[found.path, found.column] = getattr(found, name)
+    return table[:, : table.shape[1] - sweep.covariates]
+
+
+@pytest.mark.parametrize(
+    ("n", "p", "n_classes", "covariates"), [(61, 9, 2, 0), (90, 40, 5, 0), (530, 7, 3, 2)]
+)
+def test_entries_are_those_of_the_augmented_design(device, n, p, n_classes, covariates):
+    X, y = regression(n, p, n_classes, seed=n)
+    sweep = make_sweep(X, y, device, covariates, draws=2)
+    found = sweep.follow(sweep.whole)
+    assert len(found.failed) == len(found.handed_back) == 0
+    for k, order in enumerate(sweep.permutations):
+        both = np.hstack([X, X[order, covariates:]])
+        factors = np.arange(both.shape[1]) >= covariates
+        exact = oh.lasso_path(both, y, penalty_factor=factors, min_ratio=0.2, n_points=2)
+        entered = np.flatnonzero(factors & (exact.entry_penalty > 0))
+        assert np.flatnonzero(dense(sweep, found)[k]).tolist() == entered.tolist()
+        tolerance = 5e-3 if covariates else 1e-3  # the sweep's covariates have a slight ridge
+        for name, values in ("penalty", exact.entry_penalty), ("radius", exact.entry_radius):
+            ours = dense(sweep, found, name)[k, entered]
+            np.testing.assert_allclose(
+                ours, values[entered], tolerance, 10 * tolerance * (name == "radius")
+            )
+        assert (dense(sweep, found, "sign")[k, entered] * exact.coef[-1, entered] >= 0).all()
+
+
+def test_twins_tie_and_constant_and_own_columns_never_enter(device):
+    X, y = regression(70, 6)
+    X[:, 3], X[:, 4], X[:, 5] = X[:, 0], 7, y
+    sweep = make_sweep(X, y, device, own_columns=[5], min_ratio=0.02)
+    (penalty,) = dense(sweep, sweep.follow(sweep.whole))
+    assert penalty[0] == penalty[3] == penalty.max() and penalty[6] == penalty[9]
+    assert not penalty[[4, 5, 10, 11]].any()
+
+
+def test_limits_end_a_path_and_only_max_entries_cuts_it_short(device):
+    X, y = regression(60, 20)
+    for limit, cut in ({"max_entries": 4}, [0]), ({"max_knockoffs": 2}, []):
+        sweep = make_sweep(X, y, device, min_ratio=0.01, **limit)
+        found = sweep.follow(sweep.whole)
+        assert found.cut_short.tolist() == cut
+        assert len(found.column) == 4 if cut else np.sum(found.column >= 20) == 2
+
+
+def test_a_long_path_with_exits_matches_the_cpu(gpu):
+    X, y = regression(30, 40, seed=3, correlation=0.8)
+    sweep = make_sweep(X, y, gpu, min_ratio=0.01)
+    found, expected = (s.follow(s.whole) for s in (sweep, replace(sweep, device="cpu")))
+    assert len(found.handed_back) == 0 and len(found.column) > 25
+    np.testing.assert_allclose(dense(sweep, found), dense(sweep, expected), rtol=5e-3)
+
+
+def test_a_full_block_of_threads_matches_the_cpu(gpu, monkeypatch):
+    monkeypatch.setenv("EMULATED_THREADS", "1024")
+    X, y = regression(140, 70)
+    sweep = make_sweep(X, y, gpu, max_entries=2)
+    found, expected = (s.follow(s.whole) for s in (sweep, replace(sweep, device="cpu")))
+    np.testing.assert_allclose(dense(sweep, found), dense(sweep, expected), rtol=1e-3)
+
+
+def test_a_path_that_outgrows_its_workspace_is_finished_on_the_cpu(gpu, monkeypatch):
+    monkeypatch.setattr(paths, "GPU_CAPACITY", 5)
+    X, y = regression(80, 12)
+    labels = [y, X[:, 5] > 0, np.arange(80) % 8]  # several entries, one, and too many thresholds
+    sweep = make_sweep(X, labels, gpu, draws=2)
+    found, expected = (s.follow(s.whole) for s in (sweep, replace(sweep, device="cpu")))
+    assert sorted(found.handed_back) == [0, 2, 3, 5] and len(found.failed) == 0
+    np.testing.assert_allclose(dense(sweep, found), dense(sweep, expected), rtol=1e-3)
+    assert "left 2 of 2 paths" in oh.KnockoffSelector(device=gpu, n_draws=2).fit(X, y).notes_[0]
+
+
+@pytest.mark.parametrize("gpu", ["emulated"], indirect=True)
+def test_a_small_card_takes_more_batches_and_a_full_one_is_named(gpu, monkeypatch):
+    X, y = regression(40, 5)
+    sweep = make_sweep(X, y, gpu, draws=11, max_entries=2)
+    expected = dense(sweep, sweep.follow(sweep.whole))
+    monkeypatch.setenv("EMULATED_MEMORY", "1000000")
+    np.testing.assert_array_equal(dense(sweep, sweep.follow(sweep.whole)), expected)
+    monkeypatch.setenv("EMULATED_MEMORY", "10000")
+    with pytest.raises(RuntimeError, match="CUDA failed to allocate memory: out of memory"):
+        sweep.follow(sweep.whole)
+
+
+def test_networks_and_selections_match_the_cpu(gpu):
+    reads = oh.simulate.zero_inflated_network(120, 10, depth=2000).table
+    found, expected = (oh.infer_network(reads, device=d, n_draws=2).edges for d in (gpu, "cpu"))
+    assert len(expected) > 3
+    pd.testing.assert_frame_equal(found, expected)
+    X, y = regression(100, 8)
+    found, expected = (oh.KnockoffSelector(rule="gaps", device=d).fit(X, y) for d in (gpu, "cpu"))
+    pd.testing.assert_frame_equal(found.results_, expected.results_, rtol=5e-3)
+
+
+def test_a_missing_device_is_named(gpu, monkeypatch):
+    table = regression(30, 4)[0]
+    with pytest.raises(ValueError, match="'cuda:99': there is no such GPU"):
+        oh.infer_network(table, device="cuda:99")
+    with pytest.raises(ValueError, match="device must be 'cpu', 'cuda'"):
+        oh.infer_network(table, device="gpu")
+    monkeypatch.setitem(sys.modules, "ordhinge._cuda", None)
+    with pytest.raises(ValueError, match="built without CUDA"):
+        oh.infer_network(table, device="cuda")
+
+
+def test_the_cuda_module_loads_without_a_driver():
+    pytest.importorskip("ordhinge._cuda", reason="built without CUDA")
+    assert (
+        "driver" in find_missing(99)
+        or "no such GPU" in find_missing(99)
+        or "device" in find_missing(99)
+    )
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"labels": np.full((1, 30), 300)},
+        {"labels": np.zeros((1, 30))},
+        {"labels": 2 * (np.arange(30)[None] % 2)},
+        {"labels": np.arange(29)[None] % 2},
+        {"permutations": np.zeros((1, 30))},
+        {"scales": np.ones(3)},
+        {"design": np.ones((4, 30))},
+        {"covariates": 4},
+        {"min_ratio": np.nan},
+    ],
+)
+def test_the_private_binding_refuses_what_does_not_fit(device, change):
+    sweep = replace(make_sweep(*regression(30, 4), device), **change)
+    with pytest.raises(ValueError):
+        sweep.follow(sweep.whole)
