@@ -29,6 +29,10 @@ target_compile_definitions(ordhinge_settings INTERFACE EIGEN_DONT_PARALLELIZE)
 if(OpenMP_CXX_FOUND)
   target_link_libraries(ordhinge_settings INTERFACE OpenMP::OpenMP_CXX)
 endif()
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+  # It would take each file of a unity build for a header.
+  target_compile_options(ordhinge_settings INTERFACE -Wno-subobject-linkage)
+endif()
 if(MSVC)
   set(flags_avx2 /arch:AVX2)
   set(flags_avx512 /arch:AVX512)
@@ -65,14 +69,19 @@ function(add_extension module)
   install(TARGETS ${module} LIBRARY DESTINATION ordhinge)
 endfunction()
 
-file(GLOB sources CONFIGURE_DEPENDS
-     cpp/support/*.cpp cpp/ordinal/*.cpp cpp/hinge/*.cpp cpp/discovery/*.cpp cpp/bindings/*.cpp)
+# Each folder compiles as one unit, which halves the time that goes to Eigen and pybind11.
+foreach(folder bindings ordinal hinge discovery support)
+  file(GLOB files CONFIGURE_DEPENDS cpp/${folder}/*.cpp)
+  set_source_files_properties(${files} PROPERTIES UNITY_GROUP ${folder})
+  list(APPEND sources ${files})
+endforeach()
 
 # One module for each instruction set. In a single binary the linker would merge their inline
 # functions, and an older CPU could reach a newer instruction.
 foreach(variant IN LISTS ORDHINGE_VARIANTS)
   set(module _core_${variant})
   add_extension(${module} ${sources})
+  set_target_properties(${module} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
   target_link_libraries(${module} PRIVATE ordhinge_settings)
   target_compile_options(${module} PRIVATE ${flags_${variant}})
   target_compile_definitions(${module} PRIVATE ORDHINGE_MODULE=${module})

@@ -91,9 +91,4 @@ auto run_released(int threads, const py::object& progress, Work&& work) {
   return work(execution);
 }
 
-// Each file of bindings fills a submodule: `const Submodule registered("name", bind);`.
-struct Submodule {
-  Submodule(const char* name, void (*bind)(py::module_&));
-};
-
 }  // namespace ordhinge::bindings

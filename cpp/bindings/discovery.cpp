@@ -2,10 +2,10 @@
 #include "discovery/latent.hpp"
 #include "discovery/separation.hpp"
 
-namespace ordhinge::bindings {
+namespace ordhinge::discovery {
 namespace {
 
-using namespace discovery;
+using namespace bindings;
 
 // The arrays of `knockoffs.scores.Scores`.
 class ScoreArrays {
@@ -98,7 +98,9 @@ py::tuple knockoff_tests(const Array<double>& left, const Array<double>& right,
   return py::make_tuple(to_array(pairs.left), to_array(pairs.right), to_array(pairs.z));
 }
 
-const Submodule registered("discovery", [](py::module_& module) {
+}  // namespace
+
+void bind_discovery(py::module_ module) {
   module.def("latent_scores", latent_scores, "covariates"_a, "labels"_a, py::kw_only(),
              "threads"_a);
   module.def("edge_tests", edge_tests, "scores"_a, "first"_a, "second"_a, py::kw_only(),
@@ -107,7 +109,6 @@ const Submodule registered("discovery", [](py::module_& module) {
              "columns"_a);
   module.def("knockoff_tests", knockoff_tests, "left"_a, "right"_a, "permutations"_a, py::kw_only(),
              "floor"_a, "threads"_a);
-});
+}
 
-}  // namespace
-}  // namespace ordhinge::bindings
+}  // namespace ordhinge::discovery

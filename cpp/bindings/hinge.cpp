@@ -6,10 +6,10 @@
 #include "hinge/batch.hpp"
 #include "hinge/train.hpp"
 
-namespace ordhinge::bindings {
+namespace ordhinge::hinge {
 namespace {
 
-using namespace hinge;
+using namespace bindings;
 using Dimensions = std::vector<py::ssize_t>;
 
 Dimensions shape_of(const py::array& array) {
@@ -216,7 +216,9 @@ class Problem {
   std::optional<Design> design_;
 };
 
-void bind(py::module_& module) {
+}  // namespace
+
+void bind_hinge(py::module_ module) {
   module.def("forward", run_forward, "x"_a, "knots"_a, "slopes"_a, "per_feature"_a, "threads"_a);
   module.def("backward", run_backward, "upstream"_a, "x"_a, "knots"_a, "slopes"_a, "per_feature"_a,
              "inputs"_a, "threads"_a);
@@ -232,7 +234,4 @@ void bind(py::module_& module) {
       .def("resample", &Problem::resample, "weights"_a, "penalty"_a);
 }
 
-const Submodule registered("hinge", bind);
-
-}  // namespace
-}  // namespace ordhinge::bindings
+}  // namespace ordhinge::hinge

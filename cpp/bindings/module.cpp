@@ -1,27 +1,23 @@
-#include <utility>
-
 #include "bindings/common.hpp"
 
-namespace ordhinge::bindings {
-namespace {
-
-auto& submodules() {
-  static std::vector<std::pair<const char*, void (*)(py::module_&)>> all;
-  return all;
+namespace ordhinge {
+namespace discovery {
+void bind_discovery(pybind11::module_ module);
 }
-
-}  // namespace
-
-Submodule::Submodule(const char* name, void (*bind)(py::module_&)) {
-  submodules().emplace_back(name, bind);
+namespace hinge {
+void bind_hinge(pybind11::module_ module);
 }
-
-}  // namespace ordhinge::bindings
+namespace ordinal {
+void bind_ordinal(pybind11::module_ module);
+void bind_regression(pybind11::module_ module);
+}  // namespace ordinal
+}  // namespace ordhinge
 
 PYBIND11_MODULE(ORDHINGE_MODULE, module) {
-  for (const auto& [name, bind] : ordhinge::bindings::submodules()) {
-    auto submodule = module.def_submodule(name);
-    bind(submodule);
-  }
-  module.def("default_threads", [] { return ordhinge::Execution(0).threads(); });
+  using namespace ordhinge;
+  discovery::bind_discovery(module.def_submodule("discovery"));
+  hinge::bind_hinge(module.def_submodule("hinge"));
+  ordinal::bind_ordinal(module.def_submodule("ordinal"));
+  ordinal::bind_regression(module.def_submodule("regression"));
+  module.def("default_threads", [] { return Execution(0).threads(); });
 }

@@ -4,10 +4,10 @@
 #include "ordinal/entries.hpp"
 #include "ordinal/path.hpp"
 
-namespace ordhinge::bindings {
+namespace ordhinge::ordinal {
 namespace {
 
-using namespace ordinal;
+using namespace bindings;
 
 template <class Scalar>
 py::tuple standardize_as(const py::array& x, const std::optional<Array<std::int64_t>>& rows,
@@ -71,7 +71,9 @@ py::dict sweep(const py::object& from, int threads, const py::object& progress) 
   return follow_sweep(from, threads, progress, run_sweep);
 }
 
-const Submodule registered("ordinal", [](py::module_& module) {
+}  // namespace
+
+void bind_ordinal(py::module_ module) {
   module.def(
       "standardize",
       [](const py::array& x, const std::optional<Array<std::int64_t>>& rows,
@@ -89,7 +91,6 @@ const Submodule registered("ordinal", [](py::module_& module) {
              "max_iterations"_a = usual.max_iterations, "threads"_a = 1, "progress"_a = py::none());
   module.def("entries", entries, "problem"_a, py::kw_only(), "min_penalty"_a, "threads"_a);
   module.def("sweep", sweep, "sweep"_a, py::kw_only(), "threads"_a, "progress"_a);
-});
+}
 
-}  // namespace
-}  // namespace ordhinge::bindings
+}  // namespace ordhinge::ordinal

@@ -5,10 +5,10 @@
 #include "ordinal/cross_validation.hpp"
 #include "ordinal/information.hpp"
 
-namespace ordhinge::bindings {
+namespace ordhinge::ordinal {
 namespace {
 
-using namespace ordinal;
+using namespace bindings;
 
 // The arrays of one fold, as `ordinal.cross_validation.Fold` holds them.
 struct FoldArrays {
@@ -117,13 +117,14 @@ Array<double> row_terms(const Array<double>& upper, const Array<double>& lower,
   return terms;
 }
 
-const Submodule registered("regression", [](py::module_& module) {
+}  // namespace
+
+void bind_regression(py::module_ module) {
   module.def("cross_validate", cross_validation, "x"_a, "folds"_a, py::kw_only(), "penalties"_a,
              "tolerance"_a, "threads"_a, "progress"_a);
   module.def("information", information_at, "problem"_a, py::kw_only(), "columns"_a, "values"_a,
              "threads"_a);
   module.def("row_terms", row_terms, "upper"_a, "lower"_a, "link"_a);
-});
+}
 
-}  // namespace
-}  // namespace ordhinge::bindings
+}  // namespace ordhinge::ordinal
