@@ -1,6 +1,7 @@
 #include "discovery/separation.hpp"
 
 #include <numeric>
+#include <utility>
 
 namespace ordhinge::discovery {
 namespace {
@@ -55,12 +56,30 @@ class Graph {
       beside_[link.node] = false;
     }
     for (const Index visited : touched_) reached_[visited] = 0;
+    take_strongest(most, out);
+  }
+
+  // The other neighbours of either node, at most `most`.
+  void neighbours_of_both(Index a, Index b, Index most, std::vector<Index>& out) {
+    queue_.clear();
+    for (const Index node : {a, b}) {
+      for (const Link& link : links_[node]) {
+        if (link.node == a || link.node == b || std::exchange(beside_[link.node], true)) continue;
+        queue_.push_back({-link.strength, link.node});
+      }
+    }
+    for (const Link& link : queue_) beside_[link.node] = false;
+    take_strongest(most, out);
+  }
+
+ private:
+  // From the queue, which holds strengths negated.
+  void take_strongest(Index most, std::vector<Index>& out) {
     std::sort(queue_.begin(), queue_.end());
     out.resize(std::min<Index>(most, queue_.size()));
     for (std::size_t k = 0; k < out.size(); ++k) out[k] = queue_[k].node;
   }
 
- private:
   struct Link {
     double strength;
     Index node;
@@ -92,6 +111,13 @@ EdgeTests test_edges(const Scores& scores, const std::int32_t* first, const std:
   EdgeTests tests{marginal, marginal, marginal};
   std::vector<Index> given, last_given;
   PartialTest::Side x, y;
+  const auto test = [&](Index e) {
+    partial.condition_on(given);
+    partial.regress(first[e], x);
+    partial.regress(second[e], y);
+    execution.check();
+    return partial.test(x, y);
+  };
   for (int revision = 0; revision < kRevisions; ++revision) {
     for (const Index e : order) {
       const Index ends[] = {first[e], second[e]};
@@ -103,20 +129,20 @@ EdgeTests test_edges(const Scores& scores, const std::int32_t* first, const std:
           found[1] = found[0];
           break;
         }
-        partial.condition_on(given);
-        partial.regress(ends[0], x);
-        partial.regress(ends[1], y);
-        found[end] = partial.test(x, y);
+        found[end] = test(e);
         std::swap(given, last_given);
       }
       tests.forward[e] = found[0].z;
       tests.backward[e] = found[1].z;
-      tests.correlation[e] = (found[0].correlation + found[1].correlation) / 2;
-      const double strength = std::min(std::max(marginal[e], std::fabs(tests.correlation[e])), 1.0);
+      const double tested = std::fabs(found[0].correlation + found[1].correlation) / 2;
+      const double strength = std::min(std::max(marginal[e], tested), 1.0);
       graph.set_link(ends[0], ends[1],
                      std::fabs(found[0].z + found[1].z) > 2 * threshold ? strength : 0);
-      execution.check();
     }
+  }
+  for (Index e = 0; e < count; ++e) {
+    graph.neighbours_of_both(first[e], second[e], most, given);
+    tests.correlation[e] = test(e).correlation;
   }
   return tests;
 }

@@ -10,7 +10,7 @@ namespace ordhinge::discovery {
 
 struct EdgeTests {
   std::vector<double> forward, backward;  // z given the first end's neighbours, or the second's
-  std::vector<double> correlation;        // the mean of the two partial correlations
+  std::vector<double> correlation;        // given all the neighbours of both ends
 };
 
 // The paths run through a working graph: the candidates whose mean z exceeds `threshold`. It is

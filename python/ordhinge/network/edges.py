@@ -56,10 +56,17 @@ def score_edges(
     )
     if default:
         skewness = scores.skewness[pairs.first] * scores.skewness[pairs.second]
-        z = unskew(_combine_tests(forward, backward, combine), skewness, scores.n_rows)
         n_tests = p * (p - 1) // 2
-        p_values = KnockoffNull(scores, scores, n_tests, rng, settings.threads).p_values(z)
-        q_value = _signed_q_values(p_values, z > 0, n_tests * (2 if combine == "or" else 1))
+        null = KnockoffNull(scores, scores, n_tests, rng, settings.threads)
+
+        def test(how: str | None) -> tuple[np.ndarray, np.ndarray]:
+            z = unskew(_combine_tests(forward, backward, how), skewness, scores.n_rows)
+            return z, null.p_values(z)
+
+        z, p_values = test(combine)
+        if combine == "or":  # Simes' correction for taking the better of two tests
+            p_values = np.minimum(2 * p_values, test("and")[1])
+        q_value = _signed_q_values(p_values, z > 0, n_tests)
         score, selected = abs(z), q_value <= settings.fdr
         weight = np.copysign(weight, np.where(z == 0, weight, z))
     else:
