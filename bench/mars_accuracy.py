@@ -18,6 +18,8 @@ from ordhinge.plot.canvas import BLUE, GREEN, GREY, ORANGE
 from results import Exhibit
 from timing import Missing, data_file
 
+TITLE = "NN-MARS: accuracy"
+
 
 def run(quick: bool) -> Iterator[Exhibit]:
     try:

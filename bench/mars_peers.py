@@ -2,10 +2,6 @@
 
 import warnings
 from collections.abc import Iterator
-from importlib import import_module
-from pathlib import Path
-from tempfile import TemporaryDirectory
-from types import ModuleType
 
 import numpy as np
 import pandas as pd
@@ -14,7 +10,7 @@ from sklearn.metrics import log_loss, roc_auc_score
 from sklearn.model_selection import StratifiedShuffleSplit
 from sklearn.neural_network import MLPClassifier
 
-from timing import Missing, data_file, run_peer
+from timing import data_file, handed_over, need, run_peer
 
 Splits = list[tuple[np.ndarray, np.ndarray]]
 
@@ -29,13 +25,6 @@ DATA_SETS = {
     "Red wine": ("winequality-red.csv", "quality", "quality >= 6"),
     "Breast cancer": None,  # ships with scikit-learn
 }
-
-
-def need(module: str) -> ModuleType:
-    try:
-        return import_module(module)
-    except ImportError:
-        raise Missing(f"{module} is not installed") from None
 
 
 def load(name: str) -> tuple[np.ndarray, np.ndarray]:
@@ -86,8 +75,6 @@ def risks(
 def earth(X: np.ndarray, y: np.ndarray, splits: Splits, budget: float = 0) -> dict:
     """R's earth: its version, the seconds for the first split, and `risks` as above."""
     train = [np.isin(np.arange(len(y)), rows) for rows, _ in splits]
-    with TemporaryDirectory() as folder:
-        for name, array in {"x": X.T, "y": y, "train": train}.items():
-            np.ascontiguousarray(array, float).tofile(Path(folder) / name)
+    with handed_over(x=X, y=y, train=np.transpose(train)) as folder:
         result = run_peer("earth.R", folder, len(y), budget)
     return result | {"risks": np.array(result["risks"])}

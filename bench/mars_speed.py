@@ -1,22 +1,19 @@
 """NN-MARS against plain torch, EBM and earth; its kernels; and its growth with the data."""
 
-import ctypes
-import json
-import subprocess
-import sys
 from collections.abc import Iterator
 from functools import partial
 from importlib.metadata import version
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 from sklearn.metrics import log_loss
 
 import ordhinge as oh
-from mars_peers import DATA_SETS, earth, ebm, load, need, row_splits, scores
+from mars_peers import DATA_SETS, earth, ebm, load, row_splits, scores
 from results import Comparison, Exhibit
-from timing import Missing, best_time
+from timing import Missing, best_time, extra_memory, need
+
+TITLE = "NN-MARS: speed"
 
 
 def run(quick: bool) -> Iterator[Comparison | Exhibit]:
@@ -38,6 +35,12 @@ def run(quick: bool) -> Iterator[Comparison | Exhibit]:
 
 def plain_hinges(x, knots, slopes):
     return (knots[:, 0] - x).relu() @ slopes[:, 0] + (x - knots[:, 1]).relu() @ slopes[:, 1]
+
+
+def elementwise_hinges(x, knots, slopes):
+    """The form that torch.compile fuses best."""
+    left, right = (knots[:, 0] - x).relu(), (x - knots[:, 1]).relu()
+    return (left * slopes[:, 0] + right * slopes[:, 1]).sum(1)
 
 
 def paper_fit(epochs: int, budget: float) -> Comparison:
@@ -85,14 +88,9 @@ def kernels(rows: int, features: int, budget: float, large: bool = False) -> Ite
         output = function(x, *parameters)
         return output.detach(), *torch.autograd.grad(output, parameters, upstream)
 
-    def elementwise(x, knots, slopes):  # the form that torch.compile fuses best
-        return (
-            (knots[:, 0] - x).relu() * slopes[:, 0] + (x - knots[:, 1]).relu() * slopes[:, 1]
-        ).sum(1)
-
     work = f"Hinge pair forward and backward, {rows:,} x {features}, float32"
     ours, found = best_time(partial(both_ways, hinge_pair), budget=budget)
-    peers = {"eager": [plain_hinges, elementwise]}
+    peers = {"eager": [plain_hinges, elementwise_hinges]}
     if large:
         peers["compiled"] = [torch.compile(form) for form in peers["eager"]]
     for name, forms in peers.items():
@@ -149,37 +147,19 @@ def growth(sizes: list[tuple[int, int]]) -> Exhibit:
     records = []
     for rows, features in sizes:
         for dtype in ("float64", "float32") if rows * features >= 10**7 else ("float64",):
-            command = [sys.executable, __file__, str(rows), str(features), dtype]
-            seconds, copies = json.loads(subprocess.check_output(command))
+            X, y, *_ = oh.simulate.hinge_classification(rows, features)
+            X = X.astype(dtype)
+            fit = partial(oh.NNMARSClassifier(1, n_jobs=1).fit, X, y)
+            copies, seconds = extra_memory(fit) / X.nbytes, best_time(fit, budget=0.3)[0]
             records.append(
                 (rows, features, dtype, seconds, 1e9 * seconds / rows / features, copies)
             )
     return Exhibit(
         "NN-MARS by size of the data",
-        "A fit at penalty 1 to the paper's simulation with added noise columns, on one thread in a "
-        "new process. Memory is the rise of the peak resident size over the size of X (Linux).",
+        "A fit at penalty 1 to the paper's simulation with added noise columns, on one thread. "
+        "Memory is the rise of the peak resident size over the size of X (Linux).",
         pd.DataFrame(
             records,
             columns=["rows", "features", "type", "seconds", "ns a value", "extra memory / X"],
         ),
     )
-
-
-def measure_one_fit(rows: int, features: int, dtype: str) -> tuple[float, float]:
-    def resident(field: str) -> int:
-        return 1024 * int(Path("/proc/self/status").read_text().split(field)[1].split()[0])
-
-    X, y, *_ = oh.simulate.hinge_classification(rows, features)
-    X, model = X.astype(dtype), oh.NNMARSClassifier(1, n_jobs=1)
-    model.fit(X[:100], y[:100])
-    if sys.platform != "linux":
-        return best_time(partial(model.fit, X, y), budget=0)[0], np.nan
-    getattr(ctypes.CDLL(None), "malloc_trim", int)(0)  # or the fit reuses freed pages
-    Path("/proc/self/clear_refs").write_text("5")  # forgets the peak so far
-    before = resident("VmRSS:")
-    seconds, _ = best_time(partial(model.fit, X, y), budget=0)
-    return seconds, (resident("VmHWM:") - before) / X.nbytes
-
-
-if __name__ == "__main__":
-    print(json.dumps(measure_one_fit(int(sys.argv[1]), int(sys.argv[2]), sys.argv[3])))

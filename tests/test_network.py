@@ -57,6 +57,11 @@ def test_depth_makes_no_edges_in_counts_or_proportions(normalize):
         assert len(oh.infer_network(table, normalize=normalize).edges) <= 1
 
 
+def test_many_samples_of_few_taxa_do_not_turn_compositionality_into_edges():
+    scores = mean_scores(6, 3000, 20, depth=3000)
+    assert scores["false_share"] < 0.15 and scores["recall"] > 0.95
+
+
 def test_signs_and_weights_estimate_the_partial_correlations():
     truth = zero_inflated_network(3000, 6, zero_share=0)
     net = oh.infer_network(truth.table, fdr=0.01)

@@ -9,7 +9,7 @@ import numpy as np
 
 @dataclass
 class Scores:
-    """The core reads these fields; cpp/discovery/association.hpp describes them."""
+    """cpp/discovery/association.hpp describes the fields that the core reads."""
 
     values: np.ndarray  # a padded row for each variable
     n_rows: int
@@ -18,6 +18,7 @@ class Scores:
     variances: np.ndarray | None = None
     leaks: np.ndarray | None = None
     shared: np.ndarray | None = None
+    blur: float = 0  # the typical error of a correlation that no number of rows removes
 
     @cached_property
     def skewness(self) -> np.ndarray:

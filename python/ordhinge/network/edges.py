@@ -61,6 +61,7 @@ def score_edges(
 
         def test(how: str | None) -> tuple[np.ndarray, np.ndarray]:
             z = unskew(_combine_tests(forward, backward, how), skewness, scores.n_rows)
+            z /= np.sqrt(1 + scores.n_rows * scores.blur**2)
             return z, null.p_values(z)
 
         z, p_values = test(combine)

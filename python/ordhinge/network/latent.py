@@ -15,7 +15,7 @@ from ordhinge.network.prepare import PreparedTable
 
 # The scores' reliability counts only the ties, as if a zero were a sharp cut-off. Where zeros fall
 # partly at random, up to about this many times as much is lost.
-_LEAK_ALLOWANCE = 2.5
+_LEAK_ALLOWANCE, _MOST_LEAK = 2.5, 3
 _CURVED_FROM = 40  # samples needed to adjust for the size factor's square too
 _SHARED_SAMPLE = 300  # variables from which the compositional bias is estimated
 
@@ -52,8 +52,10 @@ def find_latent(table: PreparedTable, threads: int) -> Latent:
         groups=table.groups,
         n_adjusted=covariates.shape[1],
         variances=variances if covariates.size else None,
-        leaks=np.clip(_LEAK_ALLOWANCE * (1 - reliability), 0, 1),
+        leaks=np.clip(_LEAK_ALLOWANCE * (1 / reliability - 1), 0, _MOST_LEAK),
         shared=None if pull is None else _compositional_bias(values, pull, n),
+        # Ratios of p parts settle a partial correlation only to within about 1 / p.
+        blur=0 if pull is None else 1 / len(values),
     )
     return Latent(responses, covariates, scores)
 

@@ -142,6 +142,8 @@ class Network:
         why = f"No pair of the {p * (p - 1) // 2:,} stood out from the knockoffs"
         if (lowest := self.pairs["q_value"].min()) < 1:
             why += f" (the lowest q-value is {lowest:.2g})"
+        if p < 10 and self.table.normalization != "none":
+            return f"{why}. The ratios of only {p} variables show none but the strongest links."
         if n < 50:
             return f"{why}. {n} samples are too few to show any but the very strongest links."
         return f"{why}. The variables are independent, or their links too weak for {n:,} samples."
