@@ -13,10 +13,11 @@ from ordhinge.knockoffs.sweep import run_sweep
 from ordhinge.network.latent import find_latent
 from ordhinge.network.prepare import prepare_table
 from problems import chains, regression
-from results import Comparison, Exhibit
+from results import Comparison, Exhibit, number
 from timing import Missing, best_time, data_file, extra_memory, handed_over, run_peer
 
 TITLE = "Paths and sweeps"
+DEFAULT_TOL = 1e-6  # ours is tightened to a peer's residual where that is smaller
 TWO_CLASS_PEERS = {"glmnet": "glmnet.R", "adelie": "adelie_path.py"}
 ORDINAL_DATA = {
     "red wine": ("winequality-red.csv", "quality", None),
@@ -48,9 +49,9 @@ def run(quick: bool) -> Iterator[Comparison | Exhibit]:
         yield from compare(
             work, X.to_numpy(), y, {"ordinalNet": "ordinal_net.R"}, budget, n_points=20
         )
-    yield from sweep(40 if quick else 200, budget)
+    yield from sweep(200, budget)
     yield threads_and_memory(
-        [(2000, 200)] if quick else [(10_000, 200), (500, 10_000), (100_000, 200)], budget / 2
+        [(2000, 200)] if quick else [(10_000, 200), (500, 10_000), (100_000, 200)], budget
     )
 
 
@@ -76,17 +77,26 @@ def compare(
     work: str, X: np.ndarray, y: np.ndarray, peers: dict[str, str], budget: float, **options: float
 ) -> Iterator[Comparison]:
     X = standardised(X)
-    ours, path = best_time(partial(oh.lasso_path, X, y, n_jobs=1, **options), budget=budget)
-    mine = residual(X, y, np.column_stack([path.penalties, path.thresholds, path.coef]))
-    with handed_over(x=X, y=y, penalties=path.penalties) as folder:
+    fit = partial(oh.lasso_path, X, y, n_jobs=1, **options)
+
+    def timed(tol: float) -> tuple[float, float]:
+        seconds, path = best_time(partial(fit, tol=tol), budget=budget)
+        return seconds, residual(
+            X, y, np.column_stack([path.penalties, path.thresholds, path.coef])
+        )
+
+    with handed_over(x=X, y=y, penalties=fit().penalties) as folder:
         for name, script in peers.items():
             try:
                 theirs = run_peer(script, folder, len(y), budget)
             except Missing as missing:
-                yield Comparison(work, name, ours, None, str(missing))
+                yield Comparison(work, name, timed(DEFAULT_TOL)[0], None, str(missing))
                 continue
             other = residual(X, y, np.fromfile(folder / "fit"))
+            ours, mine = timed(min(DEFAULT_TOL, other))
             accuracy = f"optimality residual {mine:.0e}, theirs {other:.0e}"
+            if other > 2 * DEFAULT_TOL:
+                accuracy += f"; {number(theirs['seconds'] / timed(other)[0])}x with tol at theirs"
             peer = f"{name} {theirs['version']}"
             yield Comparison(work, peer, ours, theirs["seconds"], accuracy, mine <= other < 0.01)
 

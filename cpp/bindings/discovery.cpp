@@ -53,12 +53,12 @@ py::tuple latent_scores(const Array<double>& covariates, const Array<std::int32_
 }
 
 py::tuple edge_tests(const py::object& scores, const Array<std::int32_t>& first,
-                     const Array<std::int32_t>& second, double threshold) {
+                     const Array<std::int32_t>& second, double threshold, int threads) {
   const ScoreArrays arrays(scores);
   vector_of(second, first.size(), "Each edge needs two ends.");
   require_below(first, arrays.view.design.columns, "An edge's end is out of range.");
   require_below(second, arrays.view.design.columns, "An edge's end is out of range.");
-  const EdgeTests tests = run_released(1, py::none(), [&](Execution& execution) {
+  const EdgeTests tests = run_released(threads, py::none(), [&](Execution& execution) {
     return test_edges(arrays.view, first.data(), second.data(), first.size(), threshold, execution);
   });
   return py::make_tuple(to_array(tests.forward), to_array(tests.backward),
@@ -104,7 +104,7 @@ void bind_discovery(py::module_ module) {
   module.def("latent_scores", latent_scores, "covariates"_a, "labels"_a, py::kw_only(),
              "threads"_a);
   module.def("edge_tests", edge_tests, "scores"_a, "first"_a, "second"_a, py::kw_only(),
-             "threshold"_a);
+             "threshold"_a, "threads"_a);
   module.def("column_tests", column_tests, "scores"_a, "response"_a, py::kw_only(), "given"_a,
              "columns"_a);
   module.def("knockoff_tests", knockoff_tests, "left"_a, "right"_a, "permutations"_a, py::kw_only(),

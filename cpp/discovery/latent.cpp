@@ -18,8 +18,8 @@ class DensityAtLogit {
     for (int k = 0; k <= kSteps; ++k) {
       const double target = -softplus(k / kPerUnit);
       for (int newton = 0; newton < 3; ++newton) {
-        const double log_cdf = Probit::log_cdf(z);
-        z -= (log_cdf - target) * std::exp(log_cdf - Probit::log_density(z));
+        const RowTerms<double> below = Probit::joint(z, -kInfinity);
+        z -= (below.loss + target) / below.slope_upper;
       }
       table_[k] = std::exp(Probit::log_density(z));
     }

@@ -122,20 +122,17 @@ void Likelihood<Scalar>::for_each_row(const double* values, const Scalar* score,
     return;
   }
   gather(values, kInfinity, block, upper, lower);
-  if (link_ == LinkName::logit) {
+  const Scalar apart = binary() ? 0 : 1;
+  with_link(link_, [&](auto link) {
     for (Index i = 0; i < count; ++i) {
-      visit(i, weights[i], Logit::row(upper[i] - score[i], lower[i] - score[i]));
+      RowTerms<Scalar> t = link.row(upper[i] - score[i], lower[i] - score[i]);
+      if constexpr (!std::is_same_v<decltype(link), Logit>) {
+        t.slope_upper += (1 - apart) * t.slope_lower, t.slope_lower *= apart;
+        t.curve_upper += (1 - apart) * t.curve_lower, t.curve_lower *= apart;
+      }
+      visit(i, weights[i], t);
     }
-    return;
-  }
-  const auto row = link_ == LinkName::probit ? Probit::row<Scalar> : Cloglog::row<Scalar>;
-  for (Index i = 0; i < count; ++i) {
-    RowTerms<Scalar> t{};
-    if (weights[i] > 0) t = row(upper[i] - score[i], lower[i] - score[i]);
-    if (binary())
-      t = {t.loss, t.slope_upper + t.slope_lower, 0, t.curve_upper + t.curve_lower, 0, 0};
-    visit(i, weights[i], t);
-  }
+  });
 }
 
 template <class Scalar>

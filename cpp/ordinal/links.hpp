@@ -69,19 +69,20 @@ struct JointLink {
 struct Probit : JointLink<Probit> {
   static ORDHINGE_INLINE double log_density(double x) { return -x * x / 2 - 0.9189385332046727; }
 
-  static ORDHINGE_INLINE double log_cdf(double x) {
-    if (x > -30) return std::log(std::erfc(-x * 0.7071067811865476) / 2);
-    const double z = 1 / (x * x);  // Mills' ratio, where erfc underflows
-    return log_density(x) - std::log(-x) + std::log1p(z * (-1 + z * (3 + z * (-15 + z * 105))));
-  }
-
   static ORDHINGE_INLINE RowTerms<double> joint(double upper, double lower) {
-    const double a = std::fmin(upper, 1e100), b = std::fmax(lower, -1e100);
-    // The density is symmetric, so take the difference in the lower tail, where it cannot cancel.
-    const double near = log_cdf(a + b > 0 ? -b : a), far = log_cdf(a + b > 0 ? -a : b);
-    const double loss = -near - std::log(-std::expm1(far - near));
-    const double down = std::exp(log_density(a) + loss), up = std::exp(log_density(b) + loss);
-    return {loss, -down, up, down * (down + a), up * (up - b), -down * up};
+    const double top = upper < 1e100 ? upper : 1e100, bottom = lower > -1e100 ? lower : -1e100;
+    // The density is symmetric, so mirror the interval into the lower tail, where nothing cancels.
+    const bool mirrored = top + bottom > 0;
+    const double a = mirrored ? -bottom : top, b = mirrored ? -top : bottom;
+    const double ratio = exp_minus_abs((b - a) * (b + a) / 2);  // of the densities at b and a
+    const double own = mills_ratio(std::fabs(a)), far = ratio * mills_ratio(-b);
+    // Where a < 0 the probability may underflow, and is kept as a multiple of the density at a.
+    const double density = exp_minus_abs(log_density(a));
+    const double mass = a < 0 ? own - far : 1 - density * (own + far);
+    const double at_a = (a < 0 ? 1 : density) / mass, at_b = ratio * at_a;
+    const double down = mirrored ? at_b : at_a, up = mirrored ? at_a : at_b;
+    const double loss = -std::log(mass) - (a < 0 ? log_density(a) : 0);
+    return {loss, -down, up, down * (down + top), up * (up - bottom), -down * up};
   }
 
   // Within about 0.02 of the normal quantile in the centre: a starting value.
@@ -92,10 +93,10 @@ struct Probit : JointLink<Probit> {
 struct Cloglog : JointLink<Cloglog> {
   static ORDHINGE_INLINE RowTerms<double> joint(double upper, double lower) {
     // Below -40, F is exp(x) to rounding, so a shift of both ends only adds to the loss.
-    const double shift = std::fmax(-40 - upper, 0.0);
-    const double a = std::exp(std::fmin(upper + shift, 301.0));
-    const double b = std::exp(std::fmin(lower + shift, 300.0));
-    const double share = -std::expm1(b - a), odds = std::exp(b - a) / share;
+    const double shift = upper < -40 ? -40 - upper : 0;
+    const double a = exponential(upper < 301 ? upper + shift : 301);
+    const double b = exponential(lower < 300 ? lower + shift : 300);
+    const double share = one_minus_exp(a - b), odds = exp_minus_abs(a - b) / share;
     const double down = a * odds, up = b / share;
     return {b - std::log(share) + shift, -down,     up, down * (down + a - 1),
             up * (1 + b * odds),         -down * up};

@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <cstring>
 #include <type_traits>
+#include <utility>
 
 // ORDHINGE_DEVICE marks code that runs on the GPU under nvcc, and on the host otherwise.
 #if defined(__CUDACC__)
@@ -61,6 +62,13 @@ ORDHINGE_INLINE T atanh_series(T x) {
   }
 }
 
+// Unrolled, since a loop inside a loop would not vectorise.
+template <std::size_t... K>
+ORDHINGE_INLINE double horner(const double* coefficients, double x, std::index_sequence<K...>) {
+  double sum = 0;
+  return ((sum = sum * x + coefficients[K]), ...);
+}
+
 }  // namespace detail
 
 // exp(-|x|). It is exactly 0 well before the denormal range, where arithmetic is slow.
@@ -82,6 +90,33 @@ ORDHINGE_INLINE T exp_minus_abs(T x) {
   std::memcpy(&power, &bits, sizeof bits);
   const T value = power * detail::exp_series<1, (kSingle<T> ? 6 : 12)>(reduced);
   return negative < floor ? T(0) : value;
+}
+
+// exp(x), for x below 600.
+ORDHINGE_INLINE double exponential(double x) {
+  const double e = exp_minus_abs(x);
+  return x > 0 ? 1 / e : e;
+}
+
+// 1 - exp(-x), for x >= 0.
+ORDHINGE_INLINE double one_minus_exp(double x) {
+  return x < 0.3 ? x * detail::exp_series<2, 13>(-x) : 1 - exp_minus_abs(x);
+}
+
+// The normal distribution's tail beyond x >= 0 over its density there, to about 1e-15. Times x + 5,
+// it is a Chebyshev approximation in t = (x - 5) / (x + 5).
+ORDHINGE_INLINE double mills_ratio(double x) {
+  constexpr double coefficients[] = {
+      1.3515990755087705e-09,  1.2401133980442927e-08, -1.3040741682711164e-08,
+      -1.4317350442869585e-07, 9.084093631967981e-08,  1.0518405364537404e-06,
+      -8.312058543802341e-07,  -6.911540871716396e-06, 9.972185047784481e-06,
+      4.1797125108612746e-05,  -0.0001247347706242904, -0.00014882715858108018,
+      0.001365858972460602,    -0.001999963221976319,  -0.00750328279751953,
+      0.052125502566804774,    -0.17325473408858127,   0.41364471572283257,
+      -0.785911075546513,      1.241547061574112,      -1.6678665951889602,
+      1.9280810471531566};
+  const double inverse = 1 / (x + 5), t = (x - 5) * inverse;
+  return inverse * detail::horner(coefficients, t, std::make_index_sequence<22>{});
 }
 
 // The logistic function at x and at -x, each to full relative precision.

@@ -1,3 +1,3 @@
-from ordhinge.cli import main
+from ordhinge.cli import run_program
 
-raise SystemExit(main())
+raise SystemExit(run_program())

@@ -6,7 +6,7 @@ _Three = tuple[np.ndarray, np.ndarray, np.ndarray]
 
 def latent_scores(covariates: np.ndarray, labels: np.ndarray, *, threads: int) -> _Three: ...
 def edge_tests(
-    scores: Scores, first: np.ndarray, second: np.ndarray, *, threshold: float
+    scores: Scores, first: np.ndarray, second: np.ndarray, *, threshold: float, threads: int
 ) -> _Three: ...
 def column_tests(
     scores: Scores, response: np.ndarray, *, given: list[int], columns: list[int] | np.ndarray

@@ -1,6 +1,7 @@
 """The command line. Each command is a module with `add_arguments(parser)` and `run(args)`."""
 
 import argparse
+import gc
 import re
 import sys
 import warnings
@@ -27,6 +28,14 @@ _ADVICE = {
     "Leave them out, or name them as covariates or groups": "See --exclude and --covariates",
     "give groups": "give --groups",
 }
+
+
+def run_program() -> int:
+    """`main` as a process of its own. Collecting garbage during imports and at exit is slow."""
+    gc.set_threshold(1_000_000)
+    status = main()
+    gc.freeze()
+    return status
 
 
 def main(argv: Sequence[str] | None = None) -> int:

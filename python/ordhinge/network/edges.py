@@ -52,7 +52,11 @@ def score_edges(
     won = contests.statistic > 0 if default else select_in_each_path(contests, settings.rule)
     pairs = _Pairs(contests, won, p, settings.n_draws)
     forward, backward, weight = core.discovery.edge_tests(
-        scores, pairs.first, pairs.second, threshold=conditioning_threshold(p)
+        scores,
+        pairs.first,
+        pairs.second,
+        threshold=conditioning_threshold(p),
+        threads=settings.threads,
     )
     if default:
         skewness = scores.skewness[pairs.first] * scores.skewness[pairs.second]
