@@ -119,19 +119,21 @@ def noise(repeats: int) -> Exhibit:
     def repeated(rng: np.random.Generator) -> np.ndarray:
         return rng.normal(size=(40, 200))[subjects] + rng.normal(size=(200, 200))
 
-    def gut(rng: np.random.Generator) -> np.ndarray:
-        return independent_taxa(oh.read_table(data_file("amgut1_filt.csv")).to_numpy(), rng)
+    def shuffled(file: str):
+        return lambda rng: independent_taxa(oh.read_table(data_file(file)).to_numpy(), rng)
 
     cases = {f"200 x 200, {how}": (empty(how), {}) for how in OBSERVED} | {
         '200 x 200, 12% zeros, `rule="gaps"`': (empty("12% zeros"), {"rule": "gaps"}),
-        "American Gut's abundances and depths, shuffled": (gut, {}),
+        "American Gut's abundances and depths, shuffled": (shuffled("amgut1_filt.csv"), {}),
+        "The same from its QIIME table": (shuffled("amgut_qiime_otu_table.tsv"), {}),
+        "The same from 88 soils": (shuffled("soil88_otu_table.tsv"), {}),
         "40 subjects x 5 samples, without `groups`": (repeated, {}),
         "40 subjects x 5 samples, with `groups`": (repeated, {"groups": subjects}),
     }
     rows = []
     for name, (draw, options) in cases.items():
         rng = np.random.default_rng(0)
-        count = repeats // 4 + 1 if "rule" in options else 5 * repeats
+        count = repeats // 4 + 1 if "rule" in options else 2 * repeats
         try:
             edges = [
                 len(oh.infer_network(draw(rng), n_jobs=2, **options).edges) for _ in range(count)

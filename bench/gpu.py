@@ -10,8 +10,7 @@ from mars_speed import elementwise_hinges
 from ordhinge._cuda_backend import find_missing
 from ordhinge.knockoffs.settings import Settings
 from ordhinge.knockoffs.sweep import Contests, run_sweep
-from ordhinge.network.latent import find_latent
-from ordhinge.network.prepare import prepare_table
+from ordhinge.scoring.latent import find_latent
 from problems import chains
 from results import Comparison
 from timing import Missing, best_time, need
@@ -35,11 +34,11 @@ def run(quick: bool) -> Iterator[Comparison]:
 
 def sweep(n: int, p: int) -> Comparison:
     cores = os.cpu_count() or 1
-    latent = find_latent(prepare_table(chains(n, p).table), cores)
+    latent = find_latent(chains(n, p).table, cores)
 
     def follow(device: str) -> Contests:
         settings = Settings("fdr", 0.1, 5, None, cores, device, False)
-        X, rng = latent.scores.values[:, :n].T, np.random.default_rng(0)
+        X, rng = latent.design(), np.random.default_rng(0)
         return run_sweep(X, 0, latent.responses, np.arange(len(X.T)), settings, rng)
 
     (ours, found), (theirs, expected) = (

@@ -10,8 +10,7 @@ from scipy.special import expit
 import ordhinge as oh
 from ordhinge.knockoffs.settings import Settings
 from ordhinge.knockoffs.sweep import run_sweep
-from ordhinge.network.latent import find_latent
-from ordhinge.network.prepare import prepare_table
+from ordhinge.scoring.latent import find_latent
 from problems import chains, regression
 from results import Comparison, Exhibit, number
 from timing import Missing, best_time, data_file, extra_memory, handed_over, run_peer
@@ -103,8 +102,8 @@ def compare(
 
 def sweep(size: int, budget: float) -> Iterator[Comparison]:
     work = f"One-draw sweep, {size} x {size}, max_entries=60"
-    latent = find_latent(prepare_table(chains(size, size).table), 1)
-    X, labels = latent.scores.values[:, :size].T, latent.responses
+    latent = find_latent(chains(size, size).table, 1)
+    X, labels = latent.design(), latent.responses
 
     def follow(threads: int):
         settings = Settings("gaps", 0.1, 1, 60, threads, "cpu", False)

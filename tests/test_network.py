@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import ordhinge as oh
-from ordhinge.network.classes import RESPONSE_CUTS, cut_into_classes
+from ordhinge.scoring.classes import RESPONSE_CUTS, cut_into_classes
 from ordhinge.simulate import zero_inflated_network
 
 
@@ -55,6 +55,16 @@ def test_depth_makes_no_edges_in_counts_or_proportions(normalize):
     assert len(oh.infer_network(reads, normalize="none").edges) > 20
     for table in reads, reads / reads.sum(axis=1, keepdims=True):
         assert len(oh.infer_network(table, normalize=normalize).edges) <= 1
+
+
+@pytest.mark.parametrize("zeros", [0, 0.2])
+def test_measured_compositions_with_a_part_that_is_always_the_smallest(zeros):
+    parts = np.exp(zero_inflated_network(300, 30, zero_share=0).table)
+    parts[:, 0] *= 1e-9
+    parts[:, -1] *= np.arange(300) >= 300 * zeros
+    net = oh.infer_network(parts / parts.sum(axis=1, keepdims=True))
+    assert net.table.normalization == "size_factor"
+    assert np.diag(net.adjacency, 1).mean() > 0.8 and np.triu(net.adjacency, 2).sum() <= 6
 
 
 def test_many_samples_of_few_taxa_do_not_turn_compositionality_into_edges():

@@ -93,7 +93,6 @@ def test_what_is_left_out_is_listed(counts):
     assert "min_depth" in prepared.left_out.reason[0]
     assert "in 1 of 39" in prepared.left_out.reason[1]
     assert np.array_equal(prepared.values, counts.drop(index="s2", columns="t3"))
-    assert np.array_equal(prepared.depth, counts.drop(index="s2").sum(axis=1))
     assert [prepared.names[j] for j in prepared.kept] == list(counts.columns.drop("t3"))
     assert "s2" not in prepare_table(counts.div(counts.sum(axis=1), axis=0)).samples
 
@@ -143,5 +142,5 @@ def test_bad_tables_are_refused(counts):
 @pytest.mark.parametrize("name", ["amgut_qiime_otu_table.tsv", "soil88_otu_table.tsv"])
 def test_qiime_tables(data, name):
     prepared = prepare_table(read_table(data / name))
-    assert prepared.normalization == "size_factor" and prepared.depth.min() > 50
+    assert prepared.normalization == "size_factor" and prepared.values.sum(axis=1).min() > 20
     assert all("Bacteria" in lineage or "Archaea" in lineage for lineage in prepared.taxonomy)

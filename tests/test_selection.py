@@ -120,6 +120,25 @@ def test_covariates_are_joined_by_id_and_remove_a_confounded_variable():
         selector.fit(X, y, covariates=age[1:])
 
 
+def test_a_class_that_was_sequenced_deeper_selects_no_taxon():
+    found = []
+    for seed in range(10):
+        rng = np.random.default_rng(seed)
+        y, abundance = np.arange(200) % 2, rng.lognormal(rng.normal(size=60), 1, (200, 60))
+        abundance[:, 0] *= 1 + 2 * y
+        depth = rng.lognormal(6 + y, 0.5).astype(int)
+        reads = rng.multinomial(depth, abundance / abundance.sum(axis=1, keepdims=True))
+        reads[0], reads[:, 1] = 0, 0
+        selectors = [
+            oh.KnockoffSelector(normalize=how).fit(reads, y) for how in ("none", "auto", "clr")
+        ]
+        found.append([selector.get_support() for selector in selectors])
+    assert "holds read counts" in selectors[1].notes_[0]
+    raw, *normalised = np.mean(found, axis=0)
+    assert raw[1:].sum() > 2
+    assert all(rates[0] > 0.7 and rates[1:].sum() < 0.5 for rates in normalised)
+
+
 def test_constants_twins_and_text_in_a_pipeline():
     values, y = regression(200, 4, correlation=0)
     X = pd.DataFrame(values).add_prefix("v").assign(flat=1, twin=values[:, 0])

@@ -7,7 +7,7 @@ namespace {
 
 using namespace bindings;
 
-// The arrays of `knockoffs.scores.Scores`.
+// The arrays of `scoring.scores.Scores`.
 class ScoreArrays {
  public:
   explicit ScoreArrays(const py::object& from) : values_(from.attr("values")) {

@@ -65,17 +65,21 @@ void find_latent_scores(const Design<double>& covariates, const std::int32_t* la
   const std::vector<double> unpenalised(covariates.columns, 0.0);
   execution.for_each(variables, [&](Index variable, int) {
     const std::int32_t* classes = labels + variable * n;
-    const Likelihood<double> likelihood(Response::of(classes, n));
+    Eigen::Map<Vector<double>> values(out.values + variable * stride, stride);
+    Eigen::Map<Vector<float>> variances(out.variances + variable * stride, stride);
+    values.setZero();
+    variances.setZero();
+    out.reliability[variable] = 1e-9;
+    const Response response = Response::of(classes, n);
+    if (response.classes == 1) return;
+
+    const Likelihood<double> likelihood(response);
     Columns<double> columns(covariates);
     FrankWolfe<double> fit({columns, likelihood, unpenalised.data(), unpenalised.data(), nullptr,
                             kCovariateRidge / double(n)},
                            execution);
     fit.fit_null(1e-6);  // the ridge keeps the optimum finite, and any fit gives valid scores
 
-    Eigen::Map<Vector<double>> values(out.values + variable * stride, stride);
-    Eigen::Map<Vector<float>> variances(out.variances + variable * stride, stride);
-    values.setZero();
-    variances.setZero();
     const double* thresholds = fit.set.threshold_values();
     const Vector<double>& fitted = fit.set.score;
     double scores[kMaxClasses], variance = 0;

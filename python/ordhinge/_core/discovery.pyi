@@ -1,6 +1,6 @@
 import numpy as np
 
-from ordhinge.knockoffs.scores import Scores
+from ordhinge.scoring.scores import Scores
 
 _Three = tuple[np.ndarray, np.ndarray, np.ndarray]
 

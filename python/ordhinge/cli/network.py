@@ -15,14 +15,12 @@ from ordhinge.cli.options import (
 )
 from ordhinge.cli.reading import read_samples
 from ordhinge.knockoffs import cluster
-from ordhinge.network.normalization import NORMALIZATIONS
 from ordhinge.network.result import Network
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     add_column_arguments(parser, covariates=True)
     group = parser.add_argument_group("preparing the table")
-    group.add_argument("--normalize", choices=NORMALIZATIONS, help="(default: auto)")
     group.add_argument(
         "--min-prevalence",
         type=float,
@@ -53,7 +51,7 @@ def run(args: Namespace) -> None:
             orientation="samples-in-rows",  # as reading has left it
             covariates=samples.covariates,
             groups=samples.groups,
-            **given(args, "normalize", "min_prevalence", "min_depth", "combine"),
+            **given(args, "min_prevalence", "min_depth", "combine"),
             **knockoff_options(args),
         )
     if samples.dropped:

@@ -4,6 +4,8 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 from typing import Any
 
+from ordhinge.scoring.normalization import NORMALIZATIONS
+
 
 def add_file_arguments(parser: ArgumentParser) -> None:
     """FILE and how to read it, for `reading.read_file`."""
@@ -81,6 +83,7 @@ def add_knockoff_arguments(parser: ArgumentParser) -> None:
         help="fdr (the default) limits false discoveries; the two published rules do not",
     )
     group.add_argument("--fdr", type=float, help="the share of false discoveries (default: 0.1)")
+    group.add_argument("--normalize", choices=NORMALIZATIONS, help="for depth (default: auto)")
     group.add_argument("--n-draws", type=int, metavar="N", help="draws of the knockoffs")
     group.add_argument(
         "--max-entries", type=int, metavar="N", help="stop each path after N entries"
@@ -96,4 +99,5 @@ def given(args: Namespace, *names: str) -> dict[str, Any]:
 
 
 def knockoff_options(args: Namespace) -> dict[str, Any]:
-    return given(args, "rule", "fdr", "n_draws", "max_entries", "random_state", "device", "n_jobs")
+    names = "rule", "fdr", "normalize", "n_draws", "max_entries", "random_state", "device", "n_jobs"
+    return given(args, *names)

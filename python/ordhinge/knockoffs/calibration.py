@@ -7,7 +7,7 @@ import numpy as np
 
 from ordhinge._backend import core
 from ordhinge.knockoffs.draws import draw_permutations
-from ordhinge.knockoffs.scores import Scores
+from ordhinge.scoring.scores import Scores
 
 # Knockoffs mimic pairs that are independent, not pairs with an indirect link that went unseen.
 # This factor on the expected number of false discoveries allows for those.
@@ -17,6 +17,15 @@ _FLOOR = 1.8  # smaller knockoff scores are not kept
 _TRUSTED = 30  # the fewest knockoffs whose count is taken as a tail probability
 _PAIRS = (20_000, 2_000_000)  # of knockoffs: twenty for each test, within these bounds
 _MOST_DRAWS, _MOST_PERMUTED_ROWS = 400, 4_000_000
+
+
+def conditioning_threshold(n_variables: int) -> float:
+    """The |z| that earns a place in other tests' conditioning sets.
+
+    One regression in five takes in a variable by chance. It does not depend on `fdr`, so neither
+    do the q-values.
+    """
+    return NormalDist().inv_cdf(1 - 0.1 / n_variables)
 
 
 def unskew(z: np.ndarray, skewness: np.ndarray, n_rows: int) -> np.ndarray:

@@ -5,9 +5,9 @@ from dataclasses import replace
 import numpy as np
 
 from ordhinge._backend import core
-from ordhinge.knockoffs.calibration import KnockoffNull, q_values, unskew
-from ordhinge.knockoffs.scores import Scores, conditioning_threshold
+from ordhinge.knockoffs.calibration import KnockoffNull, conditioning_threshold, q_values, unskew
 from ordhinge.ordinal.problem import Problem
+from ordhinge.scoring.scores import Scores
 
 _RIDGE = 0.05  # on the summed loss: it keeps a fit finite when the classes separate
 _REVISIONS = 5

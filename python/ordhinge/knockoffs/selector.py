@@ -21,7 +21,11 @@ from ordhinge.knockoffs.conditional import ConditionalTests
 from ordhinge.knockoffs.draws import generator
 from ordhinge.knockoffs.settings import Settings
 from ordhinge.knockoffs.sweep import Contests, run_sweep
+from ordhinge.scoring.latent import find_latent
+from ordhinge.scoring.normalization import choose_normalization
 from ordhinge.tables.join import join_by_id
+
+_FEWEST_TAXA = 10
 
 
 class KnockoffSelector(SelectorMixin, BaseEstimator):
@@ -32,6 +36,9 @@ class KnockoffSelector(SelectorMixin, BaseEstimator):
     rule : "fdr" keeps the expected share of false selections near or below `fdr`. "changepoint"
         and "gaps" are the published rules; they have no error control, and select from pure noise.
     classes : the classes from lowest to highest; needed for three or more text labels.
+    normalize : "size_factor" or "clr" if X holds read counts or proportions: each column is then
+        replaced by its normal scores given the depth. "none" takes X as it is. "auto" decides as
+        `infer_network` does, but leaves alone a table with text or with under ten columns.
     n_draws : how many permutations to race; by default 20, or 1 for the published rules, which
         select a variable if at least half of the draws do.
     max_entries : end each path when this many variables and knockoffs have entered.
@@ -45,7 +52,7 @@ class KnockoffSelector(SelectorMixin, BaseEstimator):
         `q_value`, the lowest `fdr` that selects it (NaN for the published rules);
         `frequency`, the share of draws in which it beat its knockoff ("fdr") or was selected;
         `T` and `T_knockoff`, the median radii at entry, and the slides' `W` from those two.
-    notes_ : sentences about paths that ended early.
+    notes_ : sentences about normalisation, and about paths that ended early.
     """
 
     def __init__(
@@ -54,6 +61,7 @@ class KnockoffSelector(SelectorMixin, BaseEstimator):
         rule: str = "fdr",
         fdr: float = 0.1,
         classes: Any = None,
+        normalize: str = "auto",
         n_draws: int | None = None,
         max_entries: int | None = None,
         n_jobs: int | None = None,
@@ -64,6 +72,7 @@ class KnockoffSelector(SelectorMixin, BaseEstimator):
         self.rule = rule
         self.fdr = fdr
         self.classes = classes
+        self.normalize = normalize
         self.n_draws = n_draws
         self.max_entries = max_entries
         self.n_jobs = n_jobs
@@ -86,8 +95,8 @@ class KnockoffSelector(SelectorMixin, BaseEstimator):
         n, p = matrix.shape
         codes, classes = encode_response(y, self.classes, n_rows=n)
         group_codes = encode_groups(groups, n)
-        if covariates is not None:
-            matrix = np.hstack([_encode_covariates(covariates, X, n), matrix])
+        adjusted = None if covariates is None else _encode_covariates(covariates, X, n)
+        matrix, notes = self._normalized(matrix, adjusted, bool(encoder.levels), settings.threads)
         n_covariates = matrix.shape[1] - p
 
         contests = run_sweep(matrix, n_covariates, codes[None], np.array([-1]), settings, rng)
@@ -119,12 +128,25 @@ class KnockoffSelector(SelectorMixin, BaseEstimator):
             **_slides_statistics(contests, n_draws, p),
         }
         self.results_ = pd.DataFrame(results, pd.Index(encoder.terms, name="term"))
-        self.notes_, self.classes_ = contests.notes, classes
+        self.notes_, self.classes_ = notes + contests.notes, classes
         self.encoder_, self.n_features_in_ = encoder, encoder.n_columns
         self.__dict__.pop("feature_names_in_", None)
         if encoder.names is not None:
             self.feature_names_in_ = np.array(encoder.names, object)
         return self
+
+    def _normalized(
+        self, matrix: np.ndarray, covariates: np.ndarray | None, has_text: bool, threads: int
+    ) -> tuple[np.ndarray, list[str]]:
+        """The covariates and then the variables, and what was done to them."""
+        if self.normalize != "auto" or not (has_text or matrix.shape[1] < _FEWEST_TAXA):
+            method, reason, _ = choose_normalization(matrix, self.normalize)
+            if method != "none":
+                if has_text:
+                    raise ValueError(f"normalize={method!r} needs numbers; make text a covariate.")
+                latent = find_latent(matrix, threads, normalization=method, covariates=covariates)
+                return latent.design(), [reason]
+        return matrix if covariates is None else np.hstack([covariates, matrix]), []
 
     def _get_support_mask(self) -> np.ndarray:
         """A categorical column is kept if any of its terms is selected."""

@@ -4,11 +4,11 @@ import numpy as np
 import pandas as pd
 
 from ordhinge._backend import core
-from ordhinge.knockoffs.calibration import KnockoffNull, q_values, unskew
+from ordhinge.knockoffs.calibration import KnockoffNull, conditioning_threshold, q_values, unskew
 from ordhinge.knockoffs.change_points import select_in_each_path
-from ordhinge.knockoffs.scores import Scores, conditioning_threshold
 from ordhinge.knockoffs.settings import Settings
 from ordhinge.knockoffs.sweep import Contests
+from ordhinge.scoring.scores import Scores
 
 _SIGN_LEVEL = 0.1  # the discoveries at this level show which sign is the more common
 

@@ -10,9 +10,9 @@ from ordhinge.knockoffs.draws import generator
 from ordhinge.knockoffs.settings import Settings
 from ordhinge.knockoffs.sweep import run_sweep
 from ordhinge.network.edges import score_edges
-from ordhinge.network.latent import find_latent
 from ordhinge.network.prepare import prepare_table
 from ordhinge.network.result import Network
+from ordhinge.scoring.latent import find_latent
 
 MAX_VARIABLES = 50_000
 MAX_PATHS = 5_000_000
@@ -82,17 +82,20 @@ def infer_network(
         min_depth=min_depth,
         orientation=orientation,
     )
-    n, p = prepared.values.shape
+    p = len(prepared.kept)
     if p > MAX_VARIABLES or p * n_draws > MAX_PATHS:
         raise ValueError(
             f"{p:,} variables with {n_draws:,} draws are over the limit of {MAX_VARIABLES:,} "
             f"variables and {MAX_PATHS:,} paths. Raise min_prevalence or lower n_draws."
         )
-    latent = find_latent(prepared, settings.threads)
-    n_covariates = latent.covariates.shape[1]
-    matrix = latent.scores.values[:, :n].T
-    if n_covariates:
-        matrix = np.vstack([latent.covariates.T, matrix.T]).T
+    latent = find_latent(
+        prepared.values,
+        settings.threads,
+        normalization=prepared.normalization,
+        covariates=prepared.covariates,
+        groups=prepared.groups,
+    )
+    matrix, n_covariates = latent.design(), latent.covariates.shape[1]
     own_columns = n_covariates + np.arange(p)
     contests = run_sweep(matrix, n_covariates, latent.responses, own_columns, settings, rng)
     record = {

@@ -10,7 +10,7 @@ import pandas as pd
 
 from ordhinge._inputs import FeatureEncoder, encode_groups, listing, to_numpy
 from ordhinge.network.filters import MIN_SAMPLES, Sieve
-from ordhinge.network.normalization import choose_normalization
+from ordhinge.scoring.normalization import choose_normalization
 from ordhinge.tables.join import join_by_id, with_ids
 from ordhinge.tables.orientation import orient
 
@@ -26,7 +26,6 @@ class PreparedTable:
     n_input_samples: int
     normalization: str  # "size_factor", "clr" or "none"; unless "none", no row is all zero
     normalization_reason: str
-    depth: np.ndarray | None  # reads over all input variables, if counts are to be normalised
     covariates: np.ndarray  # samples x terms, float64, no constant column; it may have no columns
     covariate_terms: list[str]
     groups: np.ndarray | None  # int32 codes from 0
@@ -108,7 +107,6 @@ def prepare_table(
         n_input_samples=len(frame),
         normalization=normalization.method,
         normalization_reason=normalization.reason,
-        depth=depth[rows] if normalization.counts else None,
         covariates=matrix,
         covariate_terms=terms,
         groups=encode_groups(metadata.get("groups"), len(rows)),

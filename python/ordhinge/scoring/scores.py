@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from statistics import NormalDist
 
 import numpy as np
 
@@ -23,12 +22,3 @@ class Scores:
     @cached_property
     def skewness(self) -> np.ndarray:
         return np.einsum("ij,ij,ij->i", self.values, self.values, self.values) / self.n_rows
-
-
-def conditioning_threshold(n_variables: int) -> float:
-    """The |z| that earns a place in other tests' conditioning sets.
-
-    One regression in five takes in a variable by chance. It does not depend on `fdr`, so neither
-    do the q-values.
-    """
-    return NormalDist().inv_cdf(1 - 0.1 / n_variables)

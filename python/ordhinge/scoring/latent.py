@@ -1,4 +1,4 @@
-"""From a prepared table to responses, covariates and latent scores.
+"""From a table to responses, covariates and latent scores.
 
 Reads are not divided by anything, as that would tie the rank of every small count to the depth.
 Each taxon is instead regressed on the sample's size factor, like any other covariate.
@@ -9,9 +9,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from ordhinge._backend import core
-from ordhinge.knockoffs.scores import Scores
-from ordhinge.network.classes import RESPONSE_CUTS, SCORE_CUTS, cut_into_classes
-from ordhinge.network.prepare import PreparedTable
+from ordhinge.scoring.classes import RESPONSE_CUTS, SCORE_CUTS, cut_into_classes
+from ordhinge.scoring.scores import Scores
 
 # The scores' reliability counts only the ties, as if a zero were a sharp cut-off. Where zeros fall
 # partly at random, up to about this many times as much is lost.
@@ -26,19 +25,31 @@ class Latent:
     covariates: np.ndarray  # samples x terms, orthogonal and standardised
     scores: Scores
 
+    def design(self) -> np.ndarray:
+        """Samples by the covariates and then the variables' scores."""
+        matrix = self.scores.values[:, : self.scores.n_rows]
+        return (np.vstack([self.covariates.T, matrix]) if self.covariates.size else matrix).T
 
-def find_latent(table: PreparedTable, threads: int) -> Latent:
-    n = len(table.values)
-    responses, fine = cut_into_classes(
-        _comparable_values(table).T.copy(), RESPONSE_CUTS, SCORE_CUTS
-    )
-    covariates, pull = table.covariates, None
-    if table.normalization != "none":
+
+def find_latent(
+    table: np.ndarray,
+    threads: int,
+    *,
+    normalization: str = "none",
+    covariates: np.ndarray | None = None,
+    groups: np.ndarray | None = None,
+) -> Latent:
+    """`table` and `covariates` have a row for each sample."""
+    n, pull = len(table), None
+    comparable = _comparable_values(table, normalization)
+    responses, fine = cut_into_classes(comparable.T.copy(), RESPONSE_CUTS, SCORE_CUTS)
+    covariates = np.empty((n, 0)) if covariates is None else covariates
+    if normalization != "none":
         raw, _, reliability = _regress(fine, np.empty((n, 0)), threads)
         # The mean normal score, which a few dominant taxa cannot sway as they do the total.
         size = np.einsum("ji,j->i", raw[:, :n], np.sqrt(reliability)) / len(raw)
-        if table.normalization == "clr":
-            size = np.mean(table.values > 0, axis=1)  # log-ratios leave the depth in the zeros
+        if normalization == "clr":
+            size = np.mean(table > 0, axis=1)  # log-ratios leave the depth in the zeros
         curve = [(size - size.mean()) ** 2] if n >= _CURVED_FROM else []
         covariates = np.column_stack([covariates, size, *curve])
         pull = np.sqrt(reliability)
@@ -49,7 +60,7 @@ def find_latent(table: PreparedTable, threads: int) -> Latent:
     scores = Scores(
         values,
         n,
-        groups=table.groups,
+        groups=groups,
         n_adjusted=covariates.shape[1],
         variances=variances if covariates.size else None,
         leaks=np.clip(_LEAK_ALLOWANCE * (1 / reliability - 1), 0, _MOST_LEAK),
@@ -60,16 +71,17 @@ def find_latent(table: PreparedTable, threads: int) -> Latent:
     return Latent(responses, covariates, scores)
 
 
-def _comparable_values(table: PreparedTable) -> np.ndarray:
+def _comparable_values(values: np.ndarray, normalization: str) -> np.ndarray:
     """Values whose order within a column is what counts. A zero stays a zero."""
-    values = table.values
-    if table.normalization == "clr":
+    if normalization == "clr":
         logs = np.log(np.where(values > 0, values, 1))
-        return values / np.exp(logs.sum(axis=1) / (values > 0).sum(axis=1))[:, None]
-    if table.normalization == "size_factor" and table.depth is None:
-        # A sample's smallest proportion is about one read, so this restores the counts.
-        return np.rint(values / values.min(axis=1, where=values > 0, initial=np.inf, keepdims=True))
-    return values
+        changed = values / np.exp(logs.sum(axis=1) / (values > 0).sum(axis=1).clip(1))[:, None]
+    elif normalization == "size_factor" and not values.all() and np.any(values != np.rint(values)):
+        # Where some are zero, a sample's smallest proportion is about one read.
+        changed = np.rint(values / values.min(1, where=values > 0, initial=np.inf, keepdims=True))
+    else:
+        return values
+    return np.where(np.ptp(changed, axis=0) > 0, changed, values)
 
 
 def _regress(

@@ -40,7 +40,7 @@ def choose_normalization(values: np.ndarray, normalize: str) -> Normalization:
 
 
 _ACTIONS = {
-    "size_factor": "Each sample was divided by its size factor",
+    "size_factor": "Each sample was adjusted for its size factor",
     "clr": "Each sample was turned into centred log-ratios",
 }
 

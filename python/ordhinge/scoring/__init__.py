@@ -1,0 +1,1 @@
+"""From observed values to ordered classes and latent scores, free of sequencing depth."""
