@@ -59,7 +59,7 @@ struct Fit<Scalar>::NewtonSystem {
       : fit(fit), model(model), slopes(model.slope_count()), size(Index(model.values.size())) {
     fit.differentiate(model);
     const Values sums = fit.sum_over_blocks(3 * slopes + 1, [&](Rows block, double* out) {
-      Scalar curvature[kBlockRows];
+      alignas(64) Scalar curvature[kBlockRows] = {};
       score_curvature(fit.curvature_, block, curvature);
       out[3 * slopes] += Eigen::Map<Vector<Scalar>>(curvature, block.size()).sum();
       add_columns<1>(fit.slopes_.data() + block.begin, block, out);
