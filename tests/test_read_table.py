@@ -166,3 +166,14 @@ def test_biom(read, tmp_path):
     assert_qiime(read_table(tmp_path / "hdf5.biom"))
     with pytest.raises(ValueError, match="BIOM"):
         read("{", "json.biom")
+
+
+def test_a_qiime_table_whose_columns_were_moved_or_added_to(tmp_path):
+    file = tmp_path / "otus.tsv"
+    file.write_text("taxonomy\ta\tb\tc\t#OTU ID\nk__X\t1\t2\t3\t007\nk__Y\t4\t5\t6\t008\n")
+    table = read_table(file)
+    assert table.to_dict("list") == {"007": [1, 2, 3], "008": [4, 5, 6]}
+    assert table.attrs["taxonomy"] == {"007": "k__X", "008": "k__Y"}
+    file.write_text("#OTU ID\ta\tb\tc\tnotes\n007\t1\t2\t3\tseen\n008\t4\t5\t6\t\n")
+    with pytest.raises(ValueError, match="these hold text: 'notes'"):
+        read_table(file)

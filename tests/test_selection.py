@@ -47,6 +47,14 @@ def test_t_and_w_are_the_slides():
     ).all()
 
 
+def test_units_beyond_single_precision_change_nothing():
+    X, y = regression(100, 6)
+    plain, scaled = (
+        oh.KnockoffSelector().fit(X * u, y).results_ for u in (1, np.logspace(-90, 90, 6))
+    )
+    pd.testing.assert_frame_equal(plain, scaled, rtol=1e-3)
+
+
 def test_several_draws_select_by_majority():
     results = oh.KnockoffSelector(rule="changepoint", n_draws=9).fit(*regression(100, 30)).results_
     assert (results["selected"] == (results["frequency"] >= 0.5)).all()

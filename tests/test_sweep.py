@@ -112,7 +112,7 @@ def test_a_small_card_takes_more_batches_and_a_full_one_is_named(gpu, monkeypatc
 
 
 def test_networks_and_selections_match_the_cpu(gpu):
-    reads = oh.simulate.zero_inflated_network(120, 10, depth=2000).table
+    reads = oh.simulate.zero_inflated_network(120, 14, depth=2000).table
     found, expected = (oh.infer_network(reads, device=d, n_draws=2).edges for d in (gpu, "cpu"))
     assert len(expected) > 3
     pd.testing.assert_frame_equal(found, expected)

@@ -57,14 +57,25 @@ void standardize(const Table<Input>& table, const double* weights, Scalar* out, 
     Tile tile;
     read_tile(table, anchor, 1, first, count, tile);
     for (Index j = 0; j < count; ++j) means[first + j] = tile(0, j);
-    for (Index row = 0; row < n; row += kTileRows) {
-      const Index rows = std::min(kTileRows, n - row);
-      read_tile(table, row, rows, first, count, tile);
-      for (Index j = 0; j < count; ++j) {
-        Eigen::Map<Vector<Scalar>>(out + (first + j) * stride + row, rows) =
-            (tile.col(j).head(rows) - means[first + j]).template cast<Scalar>();
+    const auto for_each_piece = [&](auto&& body) {
+      for (Index row = 0; row < n; row += kTileRows) {
+        const Index rows = std::min(kTileRows, n - row);
+        read_tile(table, row, rows, first, count, tile);
+        for (Index j = 0; j < count; ++j) body(j, row, tile.col(j).head(rows) - means[first + j]);
       }
+    };
+    // A column is held in this unit, since its values may lie outside the range of a float.
+    double units[kStripColumns];
+    std::fill_n(units, count, kSingle<Scalar> ? 1e-300 : 1);
+    if constexpr (kSingle<Scalar>) {
+      for_each_piece([&](Index j, Index, const auto& values) {
+        units[j] = std::max(units[j], values.abs().maxCoeff());
+      });
     }
+    for_each_piece([&](Index j, Index row, const auto& values) {
+      Eigen::Map<Vector<Scalar>>(out + (first + j) * stride + row, values.size()) =
+          (values * (1 / units[j])).template cast<Scalar>();
+    });
     for (Index j = first; j < first + count; ++j) {
       std::fill(out + j * stride + n, out + (j + 1) * stride, Scalar(0));
       Eigen::Map<Vector<Scalar>> column(out + j * stride, n);
@@ -79,8 +90,8 @@ void standardize(const Table<Input>& table, const double* weights, Scalar* out, 
       }
       if (scale < 1e-300) scale = 0;
       column = ((values - mean) * (scale > 0 ? 1 / scale : 0)).template cast<Scalar>();
-      means[j] += mean;
-      scales[j] = scale;
+      means[j] += mean * units[j - first];
+      scales[j] = scale * units[j - first];
     }
   };
   execution.for_each(ceil_div(table.columns, kStripColumns), strip,

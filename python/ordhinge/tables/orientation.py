@@ -5,14 +5,14 @@ from typing import Self
 
 import pandas as pd
 
-from ordhinge._inputs.labels import as_number
+from ordhinge._inputs.labels import as_number, listing
 from ordhinge._inputs.options import check_choice
 
 ORIENTATIONS = ("auto", "samples-in-rows", "samples-in-columns")
 
 _SAMPLE_IDS = {"id", "sample", "sampleid", "samplename", "unnamed0"}
 _QIIME_IDS = {"otuid", "featureid"}
-_TAXON_IDS = {"otu", "otus", "asv", "asvid", "taxon", "taxa", "taxonid", "cladename"}
+_TAXON_IDS = {"otu", "otus", "asv", "asvid", "taxon", "taxa", "taxonid", "taxonomy", "cladename"}
 _LINEAGES = {"taxonomy", "consensuslineage"}
 _RANKS = {"domain", "kingdom", "phylum", "class", "order", "family", "genus", "species", "taxon"}
 _ENDS_IN_ID = re.compile(r"[\W_](id|Id|ID)$|[a-z](Id|ID)$")
@@ -32,6 +32,11 @@ def _key(name: object) -> str:
 def names_sample_id(name: object) -> bool:
     """Whether a column of this name holds the sample ids, wherever it stands."""
     return _key(name) in _SAMPLE_IDS
+
+
+def names_feature_id(name: object) -> bool:
+    """Whether a column of this name holds QIIME's taxon ids, wherever it stands."""
+    return _key(name) in _QIIME_IDS
 
 
 def names_id(name: str) -> bool:
@@ -68,6 +73,11 @@ def orient(table: pd.DataFrame, orientation: str) -> pd.DataFrame:
         if id_name in _SAMPLE_IDS - {"id", "unnamed0"}:
             return table
     ranks = [name for name in table.columns if _key(name) in _LINEAGES | _RANKS]
+    if 0 < len(words := [name for name in text if name not in ranks]) < table.shape[1] / 2:
+        raise ValueError(
+            f"With variables in rows, each column is a sample, but these hold text: "
+            f"{listing(words)}. Correct or remove them."
+        )
     turned = table.drop(columns=ranks).T.rename_axis(index="sample", columns=None)
     if ranks:
         turned.attrs["taxonomy"] = Taxonomy(

@@ -17,7 +17,13 @@ from ordhinge._inputs import BLANKS, listing
 from ordhinge._inputs.labels import as_number
 from ordhinge.tables import sources
 from ordhinge.tables.layout import NUMBER, Layout, clean, find_decimal_mark, find_layout
-from ordhinge.tables.orientation import holds_ids, names_id, names_sample_id, orient
+from ordhinge.tables.orientation import (
+    holds_ids,
+    names_feature_id,
+    names_id,
+    names_sample_id,
+    orient,
+)
 
 _SUMMARY_ROW = re.compile(r"((grand )?totals?|sum|mean|average):?", re.IGNORECASE)
 
@@ -124,6 +130,8 @@ def _named_id(
         if id_column not in names:
             raise ValueError(f"it has no column {id_column!r}; its columns are {listing(names)}.")
         return names.index(id_column)
+    if (j := next((j for j, n in enumerate(names) if names_feature_id(n)), None)) is not None:
+        return j
     if names_id(names[first]) and names[first] not in kept:
         return first
     return next((j for j, n in enumerate(names) if names_sample_id(n) and n not in kept), None)
