@@ -164,3 +164,9 @@ def test_constants_twins_and_text_in_a_pipeline():
 @parametrize_with_checks([oh.KnockoffSelector(n_draws=2)])
 def test_scikit_learn_checks(estimator, check):
     check(estimator)
+
+
+def test_draws_that_would_fill_the_memory_are_refused():
+    rows = np.arange(30_000)
+    with pytest.raises(ValueError, match="Lower n_draws"):
+        oh.KnockoffSelector(n_draws=10_000).fit(np.sin(rows)[:, None], rows % 2)

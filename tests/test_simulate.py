@@ -41,3 +41,8 @@ def test_classes_follow_the_model(link, cdf):
     residual = (y[:, None] <= [0, 1]) - cdf(thresholds - (X @ coef)[:, None])
     assert abs(residual.mean(axis=0)).max() < 0.01
     assert abs(X.T @ residual / len(y)).max() < 0.01
+
+
+def test_a_graph_over_the_limit_is_refused():
+    with pytest.raises(ValueError, match="over the limit"):
+        simulate.zero_inflated_network(10, 30_000)

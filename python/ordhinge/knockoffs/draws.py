@@ -4,6 +4,8 @@ from typing import Any
 
 import numpy as np
 
+MAX_PERMUTED_ROWS = 2**28
+
 
 def generator(random_state: Any) -> np.random.Generator:
     try:
@@ -16,5 +18,10 @@ def generator(random_state: Any) -> np.random.Generator:
 
 def draw_permutations(rng: np.random.Generator, n_draws: int, n_rows: int) -> np.ndarray:
     """One permutation a row. Knockoff row i is the table's row permutation[i]."""
+    if n_draws * n_rows > MAX_PERMUTED_ROWS:
+        raise ValueError(
+            f"{n_draws:,} draws of {n_rows:,} rows are over the limit of {MAX_PERMUTED_ROWS:,} "
+            "in all. Lower n_draws."
+        )
     draws = np.tile(np.arange(n_rows, dtype=np.int32), (n_draws, 1))
     return rng.permuted(draws, axis=1, out=draws)

@@ -6,6 +6,7 @@ from ordhinge._inputs.options import check_choice
 
 GRAPHS = ("chain", "hub", "band", "random", "empty")
 HUB_SIZE = 10
+MAX_SIZE = 10_000  # the covariance matrix is dense
 _NEGATIVE_SHARE = {"positive": 0.0, "negative": 1.0, "mixed": 0.5}
 
 
@@ -15,6 +16,8 @@ def signed_graph(
     """A symmetric matrix with +1 or -1 on each edge. `density` applies to the random graph."""
     check_choice(graph, "graph", GRAPHS)
     check_choice(signs, "signs", list(_NEGATIVE_SHARE))
+    if size > MAX_SIZE:
+        raise ValueError(f"{size:,} simulated variables are over the limit of {MAX_SIZE:,}.")
     first, second = np.triu_indices(size, 1)
     if graph == "random":
         linked = rng.random(len(first)) < density
