@@ -7,7 +7,8 @@ x <- read_matrix(file.path(arguments[1], "x"), as.integer(arguments[2]))
 set.seed(0)
 timed <- best_time(function() {
   scores <- if (arguments[5] == "clr") log(x + 1) - rowMeans(log(x + 1)) else huge::huge.npn(x, verbose = FALSE)
-  path <- huge::huge(scores, nlambda = 20, method = "mb", verbose = FALSE)
+  # RIC finds its penalty on the scale of the data, but applies it to correlations.
+  path <- huge::huge(scale(scores), nlambda = 20, method = "mb", verbose = FALSE)
   huge::huge.select(path, criterion = arguments[4], stars.thresh = 0.05, verbose = FALSE)$refit
 }, as.numeric(arguments[3]))
 writeBin(c(as.matrix(timed$result)) + 0, file.path(arguments[1], "fit"))
