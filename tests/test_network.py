@@ -162,3 +162,9 @@ def test_public_tables(data):
     assert len(oh.infer_network(soil, covariates=metadata["ph"]).edges) < len(
         oh.infer_network(soil).edges
     )
+
+
+def test_the_seed_changes_few_edges_even_under_a_strong_gradient(data):
+    table = oh.read_table(data / "soil88_otu_table.tsv")
+    first, second = (oh.infer_network(table, random_state=seed).adjacency for seed in (2, 3))
+    assert (first & second).sum() > 0.7 * (first | second).sum()

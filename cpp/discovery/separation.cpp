@@ -85,9 +85,12 @@ EdgeTests test_edges(const Scores& scores, const std::int32_t* first, const std:
       // Otherwise two links could each explain the other away, and both be lost.
       if (changed_in[a] == wave || changed_in[b] == wave) found[k] = testers[0].given_paths(a, b);
       const auto& [forward, backward] = found[k];
-      tests.forward[e] = forward.z, tests.backward[e] = backward.z;
+      // A dense graph never settles, and its last revision alone would depend on the seed.
+      const double share = 1 / double(wave / waves + 1);
+      tests.forward[e] += share * (forward.z - tests.forward[e]);
+      tests.backward[e] += share * (backward.z - tests.backward[e]);
       const double tested = std::fabs(forward.correlation + backward.correlation) / 2;
-      const bool linked = std::fabs(forward.z + backward.z) > 2 * threshold;
+      const bool linked = std::fabs(tests.forward[e] + tests.backward[e]) > 2 * threshold;
       if (graph.set_link(a, b, linked ? std::min(std::max(marginal[e], tested), 1.0) : 0)) {
         changed_in[a] = changed_in[b] = wave;
       }

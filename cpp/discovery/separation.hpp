@@ -14,7 +14,7 @@ struct EdgeTests {
 };
 
 // The paths run through a working graph: the candidates whose mean z exceeds `threshold`. It is
-// built strongest pair first, and revised as the tests change.
+// built strongest pair first, and revised as the tests change. Each z is a mean over the revisions.
 EdgeTests test_edges(const Scores& scores, const std::int32_t* first, const std::int32_t* second,
                      Index count, double threshold, Execution& execution);
 

@@ -15,7 +15,8 @@ INDIRECT_ALLOWANCE = 1.25
 
 _FLOOR = 1.8  # smaller knockoff scores are not kept
 _TRUSTED = 30  # the fewest knockoffs whose count is taken as a tail probability
-_PAIRS = (20_000, 2_000_000)  # of knockoffs: twenty for each test, within these bounds
+# Pairs of knockoffs by the number of tests: fifty for each, or twenty where they cost more.
+_TESTS, _PAIRS = (400, 8_000, 20_000, 100_000), (20_000, 400_000, 400_000, 2_000_000)
 _MOST_DRAWS, _MOST_PERMUTED_ROWS = 400, 4_000_000
 
 
@@ -52,7 +53,7 @@ class KnockoffNull:
         threads: int,
     ) -> None:
         n, p = columns.n_rows, len(columns.values)
-        wanted = math.ceil(min(max(20 * n_tests, _PAIRS[0]), _PAIRS[1]) / p)
+        wanted = math.ceil(np.interp(n_tests, _TESTS, _PAIRS) / p)
         used = np.argsort(responses.skewness, kind="stable")
         used = used[len(used) // wanted // 2 :: max(1, len(used) // wanted)]
         n_draws = min(math.ceil(wanted / len(used)), _MOST_DRAWS, max(1, _MOST_PERMUTED_ROWS // n))
