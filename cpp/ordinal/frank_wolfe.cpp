@@ -169,7 +169,9 @@ Status FrankWolfe<Scalar>::solve(double penalty, double tolerance, const double*
   bool candidates_current = true;
   double current = error(penalty, set.active);
   for (int iteration = 0; iteration < kMaxIterations; ++iteration) {
-    if (current <= check_below) {
+    // A vertex that is found late restarts the convergence, and a few candidates are cheap to
+    // check.
+    if (current <= check_below || 3 * (set.size() - set.active) < set.active) {
       if (!candidates_current) set.update_candidates();
       if (error(penalty, set.size()) <= tolerance) return Status::converged;
       for (Index i = set.active;

@@ -5,8 +5,7 @@
 namespace ordhinge::ordinal {
 namespace {
 
-constexpr Index kTaskColumns = 6;  // of the Hessian, computed in one pass over the active columns
-constexpr Index kWaveColumns = 16 * kTaskColumns;
+constexpr Index kWaveColumns = 192;  // of the Hessian, held at a time
 
 }  // namespace
 
@@ -21,11 +20,7 @@ NewtonModel<Scalar>::NewtonModel(WorkingSet<Scalar>& set, Index dense_limit)
 template <class Scalar>
 void NewtonModel<Scalar>::refresh(double penalty) {
   const Index count = set_.thresholds;
-  const double* values = set_.threshold_values();
-  double* band = set_.sum_blocks(0, 2 * count, [&](Rows block, double* sums) {
-    likelihood_.curves(values, set_.score.data(), block, curvature_, sums);
-  });
-  likelihood_.add_width_curves(values, band);
+  const double* band = set_.find_curvature(curvature_);
   penalty_ = penalty;
   wasted_ = 0;
   factor_.clear();
@@ -64,26 +59,9 @@ void NewtonModel<Scalar>::extend(const Observer& observe) {
 
 template <class Scalar>
 void NewtonModel<Scalar>::extend_dense(Index end, const Observer& observe) {
-  const Index begin = size(), thresholds = set_.thresholds;
+  const Index begin = size();
   columns_.assign((end - begin) * end, 0.0);
-  const auto task = [&](Index k, int) {
-    const Index first = begin + k * kTaskColumns, count = std::min(kTaskColumns, end - first);
-    double* out = &columns_[(first - begin) * end];
-    alignas(64) Scalar weighted[kTaskColumns][kBlockRows];
-    const Scalar* right[kTaskColumns];
-    for_each_block(likelihood_.rows(), [&](Rows block) {
-      for (Index j = 0; j < count; ++j) {
-        likelihood_.hessian_column(curvature_, *set_.data(first + j), block, weighted[j],
-                                   out + j * end);
-        right[j] = weighted[j];
-      }
-      add_block_dots(set_.data(thresholds), first + count - thresholds, right, count, block,
-                     out + thresholds, end);
-    });
-  };
-  const bool large = set_.score.size() * end * (end - begin) > (1 << 20);
-  if (large) set_.execution.check();
-  set_.execution.for_each(ceil_div(end - begin, kTaskColumns), task, large);
+  set_.add_hessian_columns(curvature_, begin, end, columns_.data());
   for (Index position = begin; position < end; ++position) {
     double* column = &columns_[(position - begin) * end];
     column[position] += ridge(position);

@@ -107,6 +107,44 @@ void WorkingSet<Scalar>::update_candidates() {
 }
 
 template <class Scalar>
+const double* WorkingSet<Scalar>::find_curvature(Curvature<Scalar>& curvature) {
+  const double* values = threshold_values();
+  double* band = sum_blocks(0, 2 * thresholds, [&](Rows block, double* sums) {
+    problem.likelihood.curves(values, score.data(), block, curvature, sums);
+  });
+  problem.likelihood.add_width_curves(values, band);
+  return band;
+}
+
+template <class Scalar>
+void WorkingSet<Scalar>::add_hessian_columns(const Curvature<Scalar>& curvature, Index begin,
+                                             Index end, double* out) {
+  // A strip is one pass over the variables. Wide ones save passes once those outgrow the cache, and
+  // the width changes no result.
+  constexpr Index kNarrow = 6, kWide = 24;
+  const bool large = score.size() * end * (end - begin) > (1 << 20);
+  const bool wide = score.size() * end > (1 << 18) && end - begin >= kWide * execution.threads();
+  const Index width = wide ? kWide : kNarrow, strips = ceil_div(end - begin, width);
+  const auto strip = [&](Index task, int) {
+    const Index first = begin + (strips - 1 - task) * width, count = std::min(width, end - first);
+    double* columns = out + (first - begin) * end;
+    alignas(64) Scalar weighted[kWide][kBlockRows];
+    const Scalar* right[kWide];
+    for_each_block(problem.likelihood.rows(), [&](Rows block) {
+      if (large) execution.check();
+      for (Index j = 0; j < count; ++j) {
+        problem.likelihood.hessian_column(curvature, *data(first + j), block, weighted[j],
+                                          columns + j * end);
+        right[j] = weighted[j];
+      }
+      add_block_dots(data(thresholds), first + count - thresholds, right, count, block,
+                     columns + thresholds, end);
+    });
+  };
+  execution.for_each(strips, strip, large);
+}
+
+template <class Scalar>
 double WorkingSet<Scalar>::loss() {
   const double* values = threshold_values();
   const double rows = *sum_blocks(0, 1, [&](Rows block, double* sum) {

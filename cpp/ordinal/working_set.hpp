@@ -52,6 +52,13 @@ class WorkingSet {
   // out[k] = candidate k's column . vector
   void candidate_products(const Scalar* vector, double* out);
 
+  // Fills `curvature` at `score`, and returns the thresholds' Hessian as Likelihood::curves does.
+  const double* find_curvature(Curvature<Scalar>& curvature);
+
+  // Adds the Hessian's columns for the variables at positions [begin, end), each at least down to
+  // its diagonal, to out[(position - begin) * end ...].
+  void add_hessian_columns(const Curvature<Scalar>& curvature, Index begin, Index end, double* out);
+
   double loss();  // at `score`
   const double* threshold_values();
   const Scalar* const* data(Index position) const { return data_.data() + position; }
