@@ -75,7 +75,7 @@ class WorkingSet {
       for_each_block({k * chunk, std::min(rows, (k + 1) * chunk)},
                      [&](Rows block) { body(block, sums_.data() + k * stride); });
     };
-    execution.for_each(chunks, task, rows * (width + 16) > (1 << 18));
+    execution.for_each(chunks, task, rows * (width + 32) > (1 << 17));
     for (Index k = 1; k < chunks; ++k) {
       for (Index i = 0; i < count; ++i) sums_[i] += sums_[k * stride + i];
     }

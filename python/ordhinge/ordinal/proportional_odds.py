@@ -10,7 +10,9 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 import pandas as pd
 from scipy import sparse
+from scipy.linalg import lapack
 from scipy.special import chdtrc
+from threadpoolctl import threadpool_limits
 
 from ordhinge._backend import core
 from ordhinge.ordinal.summary import NotedTable
@@ -48,7 +50,8 @@ def proportional_odds_table(
     names = [*(model.encoder_.columns[j] for j in np.unique(owners)), "(all)"]
     freed = [*(owners == j for j in np.unique(owners)), np.ones(len(terms), bool)]
     null_rank = _inverse_root(null.hessian, _ties(cuts, ~freed[-1])).shape[1]
-    rows = [_test(wide, null, null_rank, _ties(cuts, free)) for free in freed]
+    with threadpool_limits(1, "blas"):  # or NumPy's threads and SciPy's wait for each other
+        rows = [_test(wide, null, null_rank, _ties(cuts, free)) for free in freed]
     columns = ["statistic", "df", "p_value", "method", "thresholds_cross"]
     table = NotedTable(rows, pd.Index(names, name="variable"), columns)
     notes = ["A small p_value says that the effect differs between thresholds."]
@@ -113,9 +116,9 @@ def _ties(cuts: int, free: np.ndarray) -> sparse.csr_array:
 
 def _inverse_root(hessian: np.ndarray, ties: sparse.csr_array) -> np.ndarray:
     """R such that R R' inverts the Hessian within the hypothesis, where it is identified."""
-    values, vectors = np.linalg.eigh(ties.T @ hessian @ ties)
-    kept = values > 1e-12 * values[-1]
-    return ties @ (vectors[:, kept] / np.sqrt(values[kept]))
+    tied = ties.T @ hessian @ ties
+    factor, pivots, rank, _ = lapack.dpstrf(tied, tol=1e-11 * tied.diagonal().max())
+    return ties[:, pivots[:rank] - 1] @ np.triu(lapack.dtrtri(factor[:rank, :rank])[0])
 
 
 def _test(

@@ -63,8 +63,9 @@ def find_layout(data: bytes, separator: str | None) -> Layout:
 def _records(lines: list[str], separator: str) -> list[tuple[int, list[str]]]:
     """The rows that hold something, each with the line on which it ends."""
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    tidy = str.strip if all(map(str.isascii, lines)) else clean
     try:
-        records = [(reader.line_num, list(map(clean, cells))) for cells in reader]
+        records = [(reader.line_num, list(map(tidy, cells))) for cells in reader]
     except csv.Error as error:
         raise ValueError(f"line {reader.line_num} cannot be split into cells: {error}.") from None
     return [(line, cells) for line, cells in records if any(cells)]
@@ -119,11 +120,13 @@ def find_decimal_mark(layout: Layout, skipped: set[int]) -> str | None:
     cells = chain.from_iterable(
         (cell for j, cell in enumerate(cells) if j not in skipped) for cells in layout.rows
     )
-    examples: dict[str, str] = {}
-    for cell in islice(cells, _HEAD_CELLS):
-        if "." in cell or "," in cell:
-            marks = "".join(mark for mark, pattern in NUMBER.items() if pattern.fullmatch(cell))
-            examples.setdefault(marks, cell)
+    marked = [cell for cell in islice(cells, _HEAD_CELLS) if "." in cell or "," in cell][::-1]
+    # The patterns tell no digits apart but 0, so the first cell of each shape stands for the rest.
+    shapes = "\0".join(marked).translate(str.maketrans("23456789", "1" * 8)).split("\0")
+    examples = {
+        "".join(mark for mark, pattern in NUMBER.items() if pattern.fullmatch(cell)): cell
+        for cell in dict(zip(shapes, marked, strict=False)).values()
+    }
     fix = "Give the decimal mark, as decimal='.' or decimal=','."
     if "." in examples and "," in examples:
         raise ValueError(f"it has numbers like both {examples['.']} and {examples[',']}. {fix}")

@@ -8,7 +8,6 @@ from collections import Counter
 from collections.abc import Collection
 from os import PathLike
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -82,10 +81,7 @@ def _parse(
     id_at = _named_id(names, first, id_column, kept)
     as_text = {j for j, name in enumerate(names) if name in kept or j == id_at}
     decimal = decimal or find_decimal_mark(layout, as_text)
-    options = {"dtype": dict.fromkeys(as_text, object), "decimal": decimal or "."}
-    table = _read_cells(data, layout, na_values=list(BLANKS), **options)
-    if id_at is not None and table[id_at].isna().any():  # a sample may be called NA
-        table[id_at] = _read_cells(data, layout, usecols=[id_at], dtype=object)[id_at]
+    table = _read_cells(data, layout, as_text, decimal or ".")
     for j, dtype in enumerate(table.dtypes):
         if dtype.kind == "O":
             table[j] = _tidy(table[j], names[j], decimal, text=j in as_text, ids=j == id_at)
@@ -137,7 +133,7 @@ def _named_id(
     return next((j for j, n in enumerate(names) if names_sample_id(n) and n not in kept), None)
 
 
-def _read_cells(data: bytes, layout: Layout, **options: Any) -> pd.DataFrame:
+def _read_cells(data: bytes, layout: Layout, as_text: set[int], decimal: str) -> pd.DataFrame:
     """The rows below the header, with columns numbered from 0."""
     stream = io.BytesIO(data)
     for _ in range(layout.body_line):
@@ -153,8 +149,11 @@ def _read_cells(data: bytes, layout: Layout, **options: Any) -> pd.DataFrame:
             names=range(len(layout.names)),
             keep_default_na=False,
             skipinitialspace=True,
-            **options,
-        )
+            na_values=list(BLANKS),
+            # A sample may be called NA. The space shields it until `_tidy`.
+            converters=dict.fromkeys(as_text, " {}".format),
+            decimal=decimal,
+        ).copy()  # joins the columns into a few blocks, which makes wide tables quick
 
 
 def _tidy(column: pd.Series, name: str, decimal: str | None, *, text: bool, ids: bool) -> pd.Series:
