@@ -11,6 +11,7 @@ struct alignas(64) BlockVector {
   operator Scalar*() { return values; }
 };
 
+// `values` must be aligned, or the order of Eigen's additions would depend on its address.
 template <class Scalar>
 double sum(const Scalar* values, Index count) {
   return Eigen::Map<const Vector<Scalar>>(values, count).sum();

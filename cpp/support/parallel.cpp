@@ -5,7 +5,7 @@
 
 #ifdef _OPENMP
 #include <omp.h>
-#if defined(__unix__)
+#ifndef _WIN32
 #include <pthread.h>
 #endif
 #endif
@@ -19,12 +19,18 @@ using Clock = std::chrono::steady_clock;
 struct Stopped {};  // unwinds a task after another task has thrown
 
 #ifdef _OPENMP
-#if defined(__unix__)
-// A forked child inherits libgomp's record of a thread pool but not the threads, and would hang.
+bool pool_lost = false;
+// A forked child inherits the record of a thread pool but not the threads, and would hang.
+#if defined(KMP_VERSION_MAJOR) && !defined(_WIN32)
+// LLVM's runtime keeps its threads through a pause, and scikit-learn turns off its own remedy.
+[[maybe_unused]] const int fork_handler =
+    pthread_atfork(nullptr, nullptr, [] { pool_lost = true; });
+#elif defined(__unix__)
 [[maybe_unused]] const int fork_handler =
     pthread_atfork([] { omp_pause_resource_all(omp_pause_soft); }, nullptr, nullptr);
 #endif
 int usable_threads(int asked) {
+  if (pool_lost) return 1;
   return asked < 1 ? omp_get_max_threads() : std::min(asked, 4 * omp_get_num_procs());
 }
 #else
@@ -45,7 +51,12 @@ void Execution::check() {
   last_hook_ = Clock::now();
 }
 
-void Execution::spread(Index tasks, const std::function<void(Index, int)>& body) {
+void Execution::run(Index tasks, const Task& body, bool large) {
+  if (large && tasks > 1 && threads() > 1) return spread(tasks, body);
+  for (Index task = 0; task < tasks; ++task) body(task, 0);
+}
+
+void Execution::spread(Index tasks, const Task& body) {
   std::atomic<Index> next{0};
   std::atomic<int> joined{0}, working{0};
   std::exception_ptr failure;

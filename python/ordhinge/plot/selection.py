@@ -90,6 +90,6 @@ def _named_axes(ax: Axes | None, names: pd.Index, xlabel: str) -> Axes:
     if named:
         ax.set_xticks(range(len(names)), [literal(n, 26) for n in names], rotation=90, fontsize=8)
     else:
-        ax.xaxis.set_major_locator(MaxNLocator(integer=True))
+        ax.xaxis.set_major_locator(MaxNLocator("auto", integer=True, steps=[1, 2, 5, 10]))
     ax.set_xlabel(xlabel)
     return ax
