@@ -94,8 +94,7 @@ struct Fit<Scalar>::NewtonSystem {
   Values times(const Values& direction) const {
     const double* thresholds = direction.data() + slopes;
     Values product = fit.sum_over_blocks(size, [&](Rows block, double* out) {
-      Scalar* change = fit.scores_.data();
-      alignas(64) Scalar unused[kBlockRows];
+      Scalar *change = fit.scores_.data(), unused[kBlockRows];
       fit.write_scores(model, direction.data(), block);
       fit.likelihood_.hessian_column(fit.curvature_, change, block, unused, out + slopes);
       fit.likelihood_.slope_change(fit.curvature_, thresholds, block, change);

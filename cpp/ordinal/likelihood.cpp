@@ -11,10 +11,10 @@ struct alignas(64) BlockVector {
   operator Scalar*() { return values; }
 };
 
-// `values` must be aligned, or the order of Eigen's additions would depend on its address.
+// Eigen adds up a plain array in an order that depends on its address, but not an expression.
 template <class Scalar>
 double sum(const Scalar* values, Index count) {
-  return Eigen::Map<const Vector<Scalar>>(values, count).sum();
+  return (Scalar(1) * Eigen::Map<const Vector<Scalar>>(values, count)).sum();
 }
 
 }  // namespace

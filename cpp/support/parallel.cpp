@@ -51,12 +51,7 @@ void Execution::check() {
   last_hook_ = Clock::now();
 }
 
-void Execution::run(Index tasks, const Task& body, bool large) {
-  if (large && tasks > 1 && threads() > 1) return spread(tasks, body);
-  for (Index task = 0; task < tasks; ++task) body(task, 0);
-}
-
-void Execution::spread(Index tasks, const Task& body) {
+void Execution::spread(Index tasks, const std::function<void(Index, int)>& body) {
   std::atomic<Index> next{0};
   std::atomic<int> joined{0}, working{0};
   std::exception_ptr failure;

@@ -27,8 +27,8 @@ class Execution {
   // Work that is not `large` stays on this thread.
   template <class Body>
   void for_each(Index tasks, Body&& body, bool large = true) {
-    // The body is compiled once: a copy inlined for one thread could round differently.
-    run(tasks, std::ref(body), large);
+    if (large && tasks > 1 && threads() > 1) return spread(tasks, body);
+    for (Index task = 0; task < tasks; ++task) body(task, 0);
   }
 
   // Throws if the call is to stop. Long work calls it now and then, from any thread.
@@ -37,10 +37,7 @@ class Execution {
   void advance(Index steps = 1) { done_ += steps; }
 
  private:
-  using Task = std::function<void(Index task, int worker)>;
-
-  void run(Index tasks, const Task& body, bool large);
-  void spread(Index tasks, const Task& body);
+  void spread(Index tasks, const std::function<void(Index, int)>& body);
 
   int threads_;
   Hook hook_;
