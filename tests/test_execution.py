@@ -10,6 +10,7 @@ import threading
 
 import numpy as np
 import pytest
+import threadpoolctl
 
 import ordhinge as oh
 from oracles import regression
@@ -58,7 +59,6 @@ def test_every_instruction_set_agrees(variant):
 
 
 def test_threadpoolctl_limits_the_default():
-    threadpoolctl = pytest.importorskip("threadpoolctl")
     with threadpoolctl.threadpool_limits(1):
         assert thread_count(None) == 1
     assert thread_count(-1) == core.default_threads()

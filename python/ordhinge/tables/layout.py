@@ -120,13 +120,16 @@ def find_decimal_mark(layout: Layout, skipped: set[int]) -> str | None:
     cells = chain.from_iterable(
         (cell for j, cell in enumerate(cells) if j not in skipped) for cells in layout.rows
     )
-    marked = [cell for cell in islice(cells, _HEAD_CELLS) if "." in cell or "," in cell][::-1]
+    marked = [cell for cell in islice(cells, _HEAD_CELLS) if "." in cell or "," in cell]
     # The patterns tell no digits apart but 0, so the first cell of each shape stands for the rest.
     shapes = "\0".join(marked).translate(str.maketrans("23456789", "1" * 8)).split("\0")
-    examples = {
-        "".join(mark for mark, pattern in NUMBER.items() if pattern.fullmatch(cell)): cell
-        for cell in dict(zip(shapes, marked, strict=False)).values()
-    }
+    first_of_shape: dict[str, str] = {}
+    for shape, cell in zip(shapes, marked, strict=False):
+        first_of_shape.setdefault(shape, cell)
+    examples: dict[str, str] = {}
+    for cell in first_of_shape.values():
+        marks = "".join(mark for mark, pattern in NUMBER.items() if pattern.fullmatch(cell))
+        examples.setdefault(marks, cell)
     fix = "Give the decimal mark, as decimal='.' or decimal=','."
     if "." in examples and "," in examples:
         raise ValueError(f"it has numbers like both {examples['.']} and {examples[',']}. {fix}")
