@@ -70,7 +70,9 @@ function(add_extension module)
 endfunction()
 
 # Each folder compiles as one unit, which halves the time that goes to Eigen and pybind11.
-foreach(folder bindings ordinal hinge discovery support)
+file(GLOB folders RELATIVE "${PROJECT_SOURCE_DIR}/cpp" CONFIGURE_DEPENDS cpp/*)
+list(REMOVE_ITEM folders cuda)
+foreach(folder IN LISTS folders)
   file(GLOB files CONFIGURE_DEPENDS cpp/${folder}/*.cpp)
   set_source_files_properties(${files} PROPERTIES UNITY_GROUP ${folder})
   list(APPEND sources ${files})

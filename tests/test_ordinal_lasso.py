@@ -216,7 +216,7 @@ def test_the_model_file(model, tmp_path):
         )
     record = json.loads(file.read_text())
     for change, message in [
-        ({"version": 2}, "version 2"),
+        ({"version": 99}, "version 99"),
         ({"format": "other"}, "not an ordhinge model"),
         ({"model": "read_table"}, "not a known model"),
         ({"classes": GRADES[:2]}, "do not match"),

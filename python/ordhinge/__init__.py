@@ -7,7 +7,7 @@ __version__ = "0.1.0"
 
 # Each name loads its module on first use, so that a script pays only for what it calls.
 _HOMES = {
-    "KnockoffSelector": "knockoffs.selector",
+    "KnockoffSelector": "selection.selector",
     "LassoPath": "ordinal.path",
     "NNMARSClassifier": "mars.classifier",
     "Network": "network.result",
@@ -17,7 +17,7 @@ _HOMES = {
     "infer_network": "network.infer",
     "lasso_path": "ordinal.path",
     "load_model": "model_file",
-    "read_table": "tables",
+    "read_table": "data",
 }
 _SUBMODULES = ("plot", "simulate")
 

@@ -30,7 +30,8 @@ class CumulativeClassifier(ClassifierMixin, BaseEstimator):
     """
 
     classes: Any
-    classes_: np.ndarray
+    classes_: np.ndarray  # sorted, as scikit-learn requires
+    ordered_classes_: np.ndarray  # from the lowest to the highest
     thresholds_: np.ndarray
     encoder_: FeatureEncoder
 
@@ -45,7 +46,7 @@ class CumulativeClassifier(ClassifierMixin, BaseEstimator):
     def _set_state(self, state: dict[str, Any]) -> None:
         """Restore `_get_state()`, checking it with `model_file.read_array`.
 
-        `encoder_` and `classes_` are already set. Afterwards `thresholds_` must be readable.
+        `encoder_` and `ordered_classes_` are set. Afterwards `thresholds_` must be readable.
         """
         raise NotImplementedError
 
@@ -65,7 +66,8 @@ class CumulativeClassifier(ClassifierMixin, BaseEstimator):
         return matrix, codes, weights
 
     def _describe_inputs(self, encoder: FeatureEncoder, classes: np.ndarray) -> None:
-        self.encoder_, self.classes_, self.n_features_in_ = encoder, classes, encoder.n_columns
+        self.encoder_, self.n_features_in_ = encoder, encoder.n_columns
+        self.ordered_classes_, self.classes_ = classes, classes[_sorting(classes)]
         if encoder.names is not None:
             self.feature_names_in_ = np.array(encoder.names, object)
 
@@ -99,11 +101,14 @@ class CumulativeClassifier(ClassifierMixin, BaseEstimator):
         return like_input(self._latent(X), X)
 
     def predict_proba(self, X: Any) -> Any:
-        """P(y = class), with a column for each of `classes_`."""
-        return like_input(self._probabilities(X), X)
+        """P(y = class), with a column for each of `classes_`, which are sorted."""
+        probabilities = self._probabilities(X)
+        if self.classes_.tolist() != self.ordered_classes_.tolist():
+            probabilities = probabilities[:, _sorting(self.ordered_classes_)]
+        return like_input(probabilities, X)
 
     def predict_cumulative_proba(self, X: Any) -> Any:
-        """P(y <= class), with a column for each of `classes_`."""
+        """P(y <= class), with a column for each of `ordered_classes_`."""
         return like_input(self._probabilities(X, cumulative=True), X)
 
     def predict(self, X: Any, *, kind: str = "mode") -> Any:
@@ -114,11 +119,11 @@ class CumulativeClassifier(ClassifierMixin, BaseEstimator):
             chosen = (self._probabilities(X, cumulative=True) < 0.5).sum(axis=1)
         else:
             raise ValueError(f"kind must be 'mode' or 'median', not {kind!r}.")
-        return like_input(self.classes_[chosen], X)
+        return like_input(self.ordered_classes_[chosen], X)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The share of rows whose most likely class is the true one."""
-        predicted = self.classes_[self._probabilities(X).argmax(axis=1)]
+        predicted = self.ordered_classes_[self._probabilities(X).argmax(axis=1)]
         right = predicted == to_numpy(y).reshape(len(predicted))
         return float(np.average(right, weights=check_weights(sample_weight, len(right))))
 
@@ -132,6 +137,11 @@ class CumulativeClassifier(ClassifierMixin, BaseEstimator):
         tags.input_tags.sparse = True
         tags.classifier_tags.poor_score = True  # sklearn's test classes have no order
         return tags
+
+
+def _sorting(classes: np.ndarray) -> list[int]:
+    """The order that sorts the labels, with any numbers before any text."""
+    return sorted(range(len(classes)), key=lambda k: (isinstance(classes[k], str), classes[k]))
 
 
 def make_splits(

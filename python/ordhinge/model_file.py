@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from ordhinge._estimator import CumulativeClassifier
 
 FORMAT = "ordhinge model"
-VERSION = 1
+VERSION = 2
 _MODELS = ("NNMARSClassifier", "OrdinalLasso", "OrdinalLassoCV")
 
 
@@ -33,7 +33,7 @@ def save_model(model: "CumulativeClassifier", path: str | PathLike[str]) -> None
         "model": kind.__name__,
         "parameters": parameters,
         "inputs": model.encoder_.to_json(),
-        "classes": model.classes_,
+        "classes": model.ordered_classes_,
         "fitted": model._get_state(),
     }
     with staged_file(path) as staged:
@@ -48,10 +48,10 @@ def load_model(path: str | PathLike[str]) -> Any:
         raise ValueError(f"{path} is not an ordhinge model file, or is damaged: {error}") from None
     if not isinstance(record, dict) or record.get("format") != FORMAT:
         raise ValueError(f"{path} is not an ordhinge model file.")
-    if record.get("version") != VERSION:
+    if record.get("version") not in range(1, VERSION + 1):
         raise ValueError(
             f"{path} has format version {record.get('version')!r}, but this ordhinge reads "
-            f"version {VERSION}. Upgrade ordhinge, or fit the model again."
+            f"versions up to {VERSION}. Upgrade ordhinge, or fit the model again."
         )
     try:
         return _restore(record)

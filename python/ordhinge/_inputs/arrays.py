@@ -17,6 +17,11 @@ def is_pandas(value: object, name: str = "DataFrame") -> bool:
     return _is_instance(value, "pandas", name)
 
 
+def as_pandas(value: Any) -> Any:
+    """A data frame or series as pandas holds it. Anything else passes through."""
+    return value
+
+
 def to_numpy(value: Any) -> np.ndarray:
     """`value` as a dense array, sharing its memory where that is possible."""
     if type(value) is np.ndarray:

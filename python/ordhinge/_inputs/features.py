@@ -9,7 +9,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from ordhinge._inputs.arrays import all_finite, is_pandas, to_numpy
+from ordhinge._inputs.arrays import all_finite, as_pandas, is_pandas, to_numpy
 from ordhinge._inputs.labels import as_number, factorize, listing
 
 MAX_LEVELS = 1000
@@ -29,8 +29,11 @@ class FeatureEncoder:
     levels: dict[int, list[str]] = field(default_factory=dict)  # by column, the reference first
 
     @classmethod
-    def fit(cls, X: Any, *, what: str = "X") -> tuple[Self, np.ndarray]:
-        """The encoder of X, and X encoded. A clean array of floats is not copied."""
+    def fit(cls, X: Any, *, what: str = "X", blanks: bool = False) -> tuple[Self, np.ndarray]:
+        """The encoder of X, and X encoded. A clean array of floats is not copied.
+
+        With `blanks`, a missing value becomes NaN in each of its column's terms.
+        """
         table, names = _as_table(X, what)
         encoder = cls(table.shape[1], names)
         columns = _split(table)
@@ -39,9 +42,9 @@ class FeatureEncoder:
                 encoder.levels[j] = levels
         if encoder.levels:
             _refuse_repeats(encoder.terms, f"The encoded terms of {what} repeat")
-        return encoder, encoder._encode(table, columns, what)
+        return encoder, encoder._encode(table, columns, what, blanks)
 
-    def transform(self, X: Any, *, model: str = "the model") -> np.ndarray:
+    def transform(self, X: Any, *, model: str = "the model", blanks: bool = False) -> np.ndarray:
         """X encoded. Columns are matched by name if both tables have names, else by position."""
         table, names = _as_table(X, "X")
         if names is not None and self.names is not None and names != self.names:
@@ -54,7 +57,7 @@ class FeatureEncoder:
                 f"X has {table.shape[1]} features, but {model} is expecting {self.n_columns} "
                 "features as input."
             )
-        return self._encode(table, _split(table, always=bool(self.levels)), "X")
+        return self._encode(table, _split(table, always=bool(self.levels)), "X", blanks)
 
     @cached_property
     def columns(self) -> list[str]:
@@ -97,7 +100,9 @@ class FeatureEncoder:
         # A column with one level keeps a constant term, so that every column has a term.
         return (self.levels[j][1:] or self.levels[j]) if j in self.levels else [None]
 
-    def _encode(self, table: Any, columns: "list[_Column] | None", what: str) -> np.ndarray:
+    def _encode(
+        self, table: Any, columns: "list[_Column] | None", what: str, blanks: bool
+    ) -> np.ndarray:
         if columns is None:
             matrix = _as_floats(table)
         else:
@@ -113,12 +118,14 @@ class FeatureEncoder:
                 else:
                     block[:, 0] = column.numbers(title)
         if not all_finite(matrix):
-            bad = np.count_nonzero(~np.isfinite(matrix), axis=0)
+            bad = np.count_nonzero(np.isinf(matrix) if blanks else ~np.isfinite(matrix), axis=0)
+            if not bad.any():
+                return matrix
+            kinds = "infinite" if blanks else "missing (NaN, blank, '?', 'NA') or infinite"
             counts = {self.columns[self.term_columns[t]]: bad[t] for t in np.flatnonzero(bad)}
             where = listing((f"{name!r} ({n:,})" for name, n in counts.items()), 12, quote=False)
             raise ValueError(
-                f"{what} has missing (NaN, blank, '?', 'NA') or infinite values in columns "
-                f"{where}. Drop those rows or fill them in."
+                f"{what} has {kinds} values in columns {where}. Drop those rows or fill them in."
             )
         return matrix
 
@@ -221,7 +228,7 @@ def _refuse_repeats(names: list[str], message: str) -> None:
 
 def _as_table(X: Any, what: str) -> tuple[Any, list[str] | None]:
     """X as a DataFrame or a 2-D array that is not empty, and its column names."""
-    names = None
+    X, names = as_pandas(X), None
     if not is_pandas(X):
         X = to_numpy(X)
     elif not (is_pandas(X.columns, "RangeIndex") and X.columns.equals(type(X.columns)(X.shape[1]))):

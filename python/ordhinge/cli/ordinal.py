@@ -93,7 +93,7 @@ def _add_inference(model: Any, data: tuple[Any, ...], tables: dict[str, Any]) ->
             return [f"The selected terms have no unpenalised refit: {exact.status_}."]
         tables["post_selection"] = exact.summary()
         parts.append(f"Post-selection refit\n\n{_shown(tables['post_selection'])}")
-    if len(model.classes_) > 2:
+    if len(model.ordered_classes_) > 2:
         try:
             tables["proportional_odds"] = exact.proportional_odds_test(*data)
             parts.append(f"Test of proportional odds\n\n{_shown(tables['proportional_odds'])}")

@@ -36,12 +36,12 @@ def run(args: Namespace) -> None:
         require_columns(table, encoder.names)
         table = table[encoder.names]
     table = drop_missing(table, args, {})
-    columns = [f"P({label})" for label in model.classes_]
-    predictions = pd.DataFrame(model.predict_proba(table), table.index, columns)
+    columns = [f"P({label})" for label in model.ordered_classes_]
+    predictions = pd.DataFrame(model._probabilities(table), table.index, columns)
     predictions.insert(0, "predicted", model.predict(table, kind=args.kind))
     predictions["score"] = model.predict_latent(table)
     with staged_file(path) as staged:
         write_csv(predictions.rename_axis(str(table.index.name or "sample")), staged, index=True)
-    counts = predictions["predicted"].value_counts().reindex(model.classes_, fill_value=0)
+    counts = predictions["predicted"].value_counts().reindex(model.ordered_classes_, fill_value=0)
     print("Predicted: " + ", ".join(f"{n:,} of class {label}" for label, n in counts.items()) + ".")
     print(f"Wrote {path}")

@@ -11,8 +11,8 @@ import pandas as pd
 
 from ordhinge._inputs import listing
 from ordhinge._inputs.labels import as_number
-from ordhinge.tables import read_table
-from ordhinge.tables.join import has_ids, join_by_id
+from ordhinge.data import read_table
+from ordhinge.data.join import has_ids, join_by_id
 
 
 @dataclass

@@ -25,8 +25,9 @@ class NNMARSClassifier(CumulativeClassifier):
         score = intercept + sum over j of
                 slopes[j, 0] [knots[j, 0] - x_j]+ + slopes[j, 1] [x_j - knots[j, 1]]+
 
-    With two classes P(y = classes_[1]) = sigmoid(score), and with more
-    P(y <= classes_[k]) = sigmoid(thresholds_[k] - score): a higher score means higher classes.
+    With two classes P(y = ordered_classes_[1]) = sigmoid(score), and with more
+    P(y <= ordered_classes_[k]) = sigmoid(thresholds_[k] - score): a higher score means higher
+    classes.
 
     Parameters
     ----------
@@ -62,7 +63,7 @@ class NNMARSClassifier(CumulativeClassifier):
     ----------
     terms_ : the features after encoding, which the arrays below follow.
     knots_, slopes_ : terms x (left, right), in the data's units.
-    middle_slopes_, intercept_, thresholds_, classes_, penalty_
+    middle_slopes_, intercept_, thresholds_, ordered_classes_, penalty_
     cv_penalties_, cv_loss_ : the penalties tried, and the held-out log-loss of each.
     validation_loss_ : the loss after each epoch of gradient descent.
     converged_ : False if the classes are separated and there is no penalty.

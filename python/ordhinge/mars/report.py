@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 def outcome(model: "NNMARSClassifier") -> str:
     """What the odds are of."""
-    classes = list(map(str, model.classes_))
+    classes = list(map(str, model.ordered_classes_))
     if len(classes) == 2:
         return f"{classes[1]} rather than {classes[0]}"
     shown = classes if len(classes) <= 6 else [*classes[:2], "...", classes[-1]]
@@ -107,9 +107,9 @@ def formula(model: "NNMARSClassifier", digits: int | None) -> str:
             columns[1] = x
         parts = zip(model.curves_.slopes[j], columns, strict=True)
         lines += [f"    {plus(slope)} * {column}" for slope, column in parts if slope != 0]
-    if len(model.classes_) == 2:
-        lines.append(f"P(y = {model.classes_[1]}) = 1 / (1 + exp(-score))")
+    if len(model.ordered_classes_) == 2:
+        lines.append(f"P(y = {model.ordered_classes_[1]}) = 1 / (1 + exp(-score))")
     else:
-        pairs = zip(model.classes_, model.thresholds_, strict=False)
+        pairs = zip(model.ordered_classes_, model.thresholds_, strict=False)
         lines += [f"P(y <= {label}) = 1 / (1 + exp(score {plus(-cut)}))" for label, cut in pairs]
     return "\n".join(lines)

@@ -47,7 +47,7 @@ class Trainer:
         self.problem = core.hinge.Problem(
             matrix,
             codes,
-            len(model.classes_),
+            len(model.ordered_classes_),
             weights,
             _shapes(model),
             (least, usual),

@@ -9,10 +9,10 @@ import numpy as np
 import pandas as pd
 
 from ordhinge._inputs import FeatureEncoder, encode_groups, listing, to_numpy
+from ordhinge.data.join import join_by_id, with_ids
+from ordhinge.data.orientation import orient
 from ordhinge.network.filters import MIN_SAMPLES, Sieve
 from ordhinge.scoring.normalization import choose_normalization
-from ordhinge.tables.join import join_by_id, with_ids
-from ordhinge.tables.orientation import orient
 
 
 @dataclass(frozen=True)

@@ -32,7 +32,7 @@ class OrdinalLasso(OrdinalModel):
     ----------
     coef_, terms_ : the coefficients, in the data's units, and their names.
     scales_ : each term's SD (1 for a constant), so that coef_ * scales_ are comparable.
-    thresholds_, classes_ : threshold j lies between classes j and j + 1.
+    thresholds_, ordered_classes_ : threshold j lies between classes j and j + 1.
     penalty_, radius_, log_likelihood_ : of the fitted point.
     status_ : "converged", "not converged" or "separation".
     covariance_ : of a maximum-likelihood fit, else None. Its `matrix` covers the thresholds and

@@ -103,7 +103,7 @@ class OrdinalLassoCV(OrdinalModel):
             slack = self.score_errors_[best] if self.one_standard_error else 0
             chosen = np.argmax(self.scores_ >= self.scores_[best] - slack - 1e-12)
         else:
-            parameters = np.count_nonzero(self.coef_path_, axis=1) + len(self.classes_) - 1
+            parameters = np.count_nonzero(self.coef_path_, axis=1) + len(self.ordered_classes_) - 1
             price = 2 if self.criterion == "aic" else np.log(problem.total_weight)
             self.scores_ = -2 * path["log_likelihood"] + price * parameters
             self.score_errors_ = np.zeros_like(self.scores_)

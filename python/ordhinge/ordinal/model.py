@@ -68,7 +68,9 @@ class OrdinalModel(CumulativeClassifier):
     ) -> Problem:
         if not (isinstance(self.tol, Real) and 0 < self.tol < np.inf):
             raise ValueError(f"tol must be positive, not {self.tol!r}.")
-        return Problem.build(matrix, codes, len(self.classes_), weights=weights, **self._options())
+        return Problem.build(
+            matrix, codes, len(self.ordered_classes_), weights=weights, **self._options()
+        )
 
     def _solve(self, problem: Problem, tolerance: float, **where: Any) -> dict[str, np.ndarray]:
         """Points of the path in the data's units; `where` gives penalties, radii or a grid."""
@@ -147,7 +149,7 @@ class OrdinalModel(CumulativeClassifier):
             tol=self.tol,
             n_jobs=self.n_jobs,
         )
-        model._describe_inputs(self.encoder_, self.classes_)
+        model._describe_inputs(self.encoder_, self.ordered_classes_)
         problem = model._problem(matrix, codes, weights)
         model._fit_point(problem, penalties=[0])
         model._add_covariance(problem)
@@ -170,10 +172,12 @@ class OrdinalModel(CumulativeClassifier):
     ) -> tuple[np.ndarray, np.ndarray, np.ndarray | None]:
         matrix = self._encode(X)
         weights = check_weights(sample_weight, len(matrix))
-        declared = self.classes_ if weights is None or weights.all() else self.classes
+        declared = self.ordered_classes_ if weights is None or weights.all() else self.classes
         codes, classes = encode_response(y, declared, n_rows=len(matrix), weights=weights)
-        if classes.tolist() != self.classes_.tolist():
-            raise ValueError(f"y must have the model's classes: {listing(self.classes_, 12)}.")
+        if classes.tolist() != self.ordered_classes_.tolist():
+            raise ValueError(
+                f"y must have the model's classes: {listing(self.ordered_classes_, 12)}."
+            )
         return matrix, codes, weights
 
     def _get_state(self) -> dict[str, Any]:

@@ -37,7 +37,7 @@ class NotedTable(pd.DataFrame):
 
 def direction(model: "OrdinalModel") -> str:
     """Where a positive coefficient moves a sample."""
-    classes = list(map(str, model.classes_))
+    classes = list(map(str, model.ordered_classes_))
     if len(classes) == 2:
         return f"{classes[1]} rather than {classes[0]}"
     shown = classes if len(classes) <= 8 else [*classes[:2], "...", classes[-1]]
@@ -46,7 +46,7 @@ def direction(model: "OrdinalModel") -> str:
 
 def summary_table(model: "OrdinalModel", level: float) -> NotedTable:
     level, n_terms = check_share(level, "level"), len(model.coef_)
-    names = [*model.terms_, *(f"{low}|{high}" for low, high in pairwise(model.classes_))]
+    names = [*model.terms_, *(f"{low}|{high}" for low, high in pairwise(model.ordered_classes_))]
     estimate = np.concatenate([model.coef_, model.thresholds_])
     is_term = np.arange(len(names)) < n_terms
     columns = {"kind": np.where(is_term, "coefficient", "threshold"), "estimate": estimate}

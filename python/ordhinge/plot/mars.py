@@ -122,7 +122,7 @@ def hinge_partition(
     )
     score = model.intercept_ + rest + curves.along(pair[0], u) + curves.along(pair[1], v)[:, None]
 
-    count = len(model.classes_)
+    count = len(model.ordered_classes_)
     colours = [BLUE, ORANGE] if count == 2 else colormaps["viridis"](np.linspace(0, 0.9, count))
     cuts = np.unique(model.thresholds_)
     limits = [min(score.min(), cuts[0]) - 1, *cuts, max(score.max(), cuts[-1]) + 1]
@@ -141,8 +141,8 @@ def hinge_partition(
     if y is None:
         ax.scatter(shown[:, pair[0]], shown[:, pair[1]], color=GREY, **dots)
     else:
-        codes, found = encode_response(y, model.classes_, n_rows=len(matrix))
-        positions = np.array([list(model.classes_).index(label) for label in found])
+        codes, found = encode_response(y, model.ordered_classes_, n_rows=len(matrix))
+        positions = np.array([list(model.ordered_classes_).index(label) for label in found])
         ax.scatter(
             shown[:, pair[0]],
             shown[:, pair[1]],
@@ -150,7 +150,9 @@ def hinge_partition(
             **dots,
         )
         for k in positions[:: -(-len(positions) // 12)]:
-            ax.plot([], [], "o", color=colours[k], label=f" {literal(model.classes_[k], 20)}")
+            ax.plot(
+                [], [], "o", color=colours[k], label=f" {literal(model.ordered_classes_[k], 20)}"
+            )
     if ax.get_legend_handles_labels()[0]:
         ax.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
     ax.set(xlabel=literal(model.terms_[pair[0]]), ylabel=literal(model.terms_[pair[1]]))

@@ -23,7 +23,7 @@ def coefficient_path(path: Any, *, against: str = "penalty", ax: Axes | None = N
     if hasattr(path, "get_params"):
         _require_tuned(path)
         penalties, radii, coef, names = path.penalties_, path.radii_, path.coef_path_, path.terms_
-        classes, scales, unit = path.classes_, path.scales_, "SD"
+        classes, scales, unit = path.ordered_classes_, path.scales_, "SD"
     else:
         penalties, radii, coef = map(to_numpy, (path.penalties, path.radii, path.coef))
         names, classes, scales, unit = path.feature_names, path.classes, 1, "unit"
@@ -84,10 +84,10 @@ def class_probabilities(model: Any, X: Any, feature: str | int, *, ax: Axes | No
     observed = matrix[:, encoder.term_columns == j][:, 0]
     grid = encoder.levels.get(j) or np.linspace(observed.min(), observed.max(), 200)
     rows = pd.DataFrame(dict(enumerate(usual)) | {j: grid}).set_axis(encoder.columns, axis=1)
-    probabilities = model.predict_proba(rows)
+    probabilities = model._probabilities(rows)
 
     ax = get_axes(ax, (7.5, 4.2))
-    colours = colormaps["viridis"](np.linspace(0, 0.9, len(model.classes_)))
+    colours = colormaps["viridis"](np.linspace(0, 0.9, len(model.ordered_classes_)))
     x, style = (np.arange(len(grid)), "o:") if j in encoder.levels else (grid, "-")
     lines = [
         ax.plot(x, p, style, color=c)[0] for p, c in zip(probabilities.T, colours, strict=True)
@@ -98,7 +98,7 @@ def class_probabilities(model: Any, X: Any, feature: str | int, *, ax: Axes | No
         rug = np.quantile(observed, np.linspace(0, 1, min(len(observed), 500)))
         ax.plot(rug, np.full(len(rug), -0.02), "|", color=GREY, alpha=0.5)
     step = -(-len(lines) // 14)
-    labels = [literal(label, 24) for label in model.classes_[::step]]
+    labels = [literal(label, 24) for label in model.ordered_classes_[::step]]
     ax.legend(lines[::step], labels, title="class", bbox_to_anchor=(1, 1), loc=2, frameon=False)
     ax.set(xlabel=literal(encoder.columns[j], 60), ylabel="probability", ylim=(-0.04, 1.02))
     return ax

@@ -134,7 +134,11 @@ class NNMARS(nn.Module):
         centre, scale = model.extents_.mean, model.extents_.scale
         free_middle = bool(model.middle_slopes_.any())
         module = cls(
-            len(scale), len(model.classes_), free_middle=free_middle, device=device, dtype=dtype
+            len(scale),
+            len(model.ordered_classes_),
+            free_middle=free_middle,
+            device=device,
+            dtype=dtype,
         )
         values = {
             "centre": centre,
@@ -169,10 +173,10 @@ class NNMARS(nn.Module):
 
         model = NNMARSClassifier(0.0, classes=classes, free_middle=bool(middle.any()))
         matrix, codes, _ = model._read_training_data(X, y)
-        if (matrix.shape[1], len(model.classes_)) != (len(knots), len(cuts) + 1):
+        if (matrix.shape[1], len(model.ordered_classes_)) != (len(knots), len(cuts) + 1):
             raise ValueError(
                 f"The module has {len(knots)} features and {len(cuts) + 1} classes, but the data "
-                f"have {matrix.shape[1]} and {len(model.classes_)}."
+                f"have {matrix.shape[1]} and {len(model.ordered_classes_)}."
             )
         curves = Curves(np.sort(knots), np.column_stack([slopes, middle]))
         model.penalty_, model.converged_ = 0.0, True

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from ordhinge._inputs import listing, to_numpy
-from ordhinge.tables.orientation import holds_ids, names_sample_id
+from ordhinge.data.orientation import holds_ids, names_sample_id
 
 
 class Joined(NamedTuple):

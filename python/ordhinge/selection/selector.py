@@ -16,6 +16,7 @@ from ordhinge._inputs import (
     listing,
     to_numpy,
 )
+from ordhinge.data.join import join_by_id
 from ordhinge.knockoffs.change_points import select_in_each_path
 from ordhinge.knockoffs.conditional import ConditionalTests
 from ordhinge.knockoffs.draws import generator
@@ -23,7 +24,6 @@ from ordhinge.knockoffs.settings import Settings
 from ordhinge.knockoffs.sweep import Contests, run_sweep
 from ordhinge.scoring.latent import find_latent
 from ordhinge.scoring.normalization import choose_normalization
-from ordhinge.tables.join import join_by_id
 
 _FEWEST_TAXA = 10
 

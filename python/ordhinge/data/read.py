@@ -14,9 +14,9 @@ import pandas as pd
 
 from ordhinge._inputs import BLANKS, listing
 from ordhinge._inputs.labels import as_number
-from ordhinge.tables import sources
-from ordhinge.tables.layout import NUMBER, Layout, clean, find_decimal_mark, find_layout
-from ordhinge.tables.orientation import (
+from ordhinge.data import sources
+from ordhinge.data.layout import NUMBER, Layout, clean, find_decimal_mark, find_layout
+from ordhinge.data.orientation import (
     holds_ids,
     names_feature_id,
     names_id,

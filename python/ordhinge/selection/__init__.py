@@ -1,0 +1,1 @@
+"""Selecting the variables that matter for an ordinal or binary outcome."""
