@@ -1,9 +1,11 @@
 """Predictors: from any table to a finite matrix of floats, the same way at fit and at predict."""
 
 import re
+import sys
 import unicodedata
 from collections import Counter
 from dataclasses import dataclass, field
+from datetime import date, time, timedelta
 from functools import cached_property
 from typing import Any, Self
 
@@ -14,6 +16,10 @@ from ordhinge._inputs.labels import as_number, factorize, listing
 
 MAX_LEVELS = 1000
 _QUANTITY = re.compile(r"[-+<>($€£ ]*\d")
+
+
+class _DatesError(TypeError, ValueError):
+    """A column of the wrong type, which callers catch along with any other bad table."""
 
 
 @dataclass(frozen=True)
@@ -29,12 +35,15 @@ class FeatureEncoder:
     levels: dict[int, list[str]] = field(default_factory=dict)  # by column, the reference first
 
     @classmethod
-    def fit(cls, X: Any, *, what: str = "X", blanks: bool = False) -> tuple[Self, np.ndarray]:
+    def fit(
+        cls, X: Any, *, what: str = "X", blanks: bool = False, sparse: bool = False
+    ) -> tuple[Self, Any]:
         """The encoder of X, and X encoded. A clean array of floats is not copied.
 
-        With `blanks`, a missing value becomes NaN in each of its column's terms.
+        With `blanks`, a missing value becomes NaN in each of its column's terms. With `sparse`, a
+        SciPy sparse matrix stays sparse: it comes back as CSC, with sorted rows and no repeats.
         """
-        table, names = _as_table(X, what)
+        table, names = _as_table(X, what, sparse)
         encoder = cls(table.shape[1], names)
         columns = _split(table)
         for j, column in enumerate(columns or ()):
@@ -44,9 +53,11 @@ class FeatureEncoder:
             _refuse_repeats(encoder.terms, f"The encoded terms of {what} repeat")
         return encoder, encoder._encode(table, columns, what, blanks)
 
-    def transform(self, X: Any, *, model: str = "the model", blanks: bool = False) -> np.ndarray:
+    def transform(
+        self, X: Any, *, model: str = "the model", blanks: bool = False, sparse: bool = False
+    ) -> Any:
         """X encoded. Columns are matched by name if both tables have names, else by position."""
-        table, names = _as_table(X, "X")
+        table, names = _as_table(X, "X", sparse and not self.levels)
         if names is not None and self.names is not None and names != self.names:
             position = {name: j for j, name in enumerate(names)}
             if absent := [name for name in self.names if name not in position]:
@@ -100,10 +111,10 @@ class FeatureEncoder:
         # A column with one level keeps a constant term, so that every column has a term.
         return (self.levels[j][1:] or self.levels[j]) if j in self.levels else [None]
 
-    def _encode(
-        self, table: Any, columns: "list[_Column] | None", what: str, blanks: bool
-    ) -> np.ndarray:
-        if columns is None:
+    def _encode(self, table: Any, columns: "list[_Column] | None", what: str, blanks: bool) -> Any:
+        if _is_sparse(table):
+            matrix = _as_csc(table)
+        elif columns is None:
             matrix = _as_floats(table)
         else:
             matrix = np.empty((len(table), len(self.terms)), order="F")
@@ -117,17 +128,25 @@ class FeatureEncoder:
                     block[codes[:, 0] < 0] = np.nan
                 else:
                     block[:, 0] = column.numbers(title)
-        if not all_finite(matrix):
-            bad = np.count_nonzero(np.isinf(matrix) if blanks else ~np.isfinite(matrix), axis=0)
-            if not bad.any():
-                return matrix
+        self._refuse_non_finite(matrix, what, blanks)
+        return matrix
+
+    def _refuse_non_finite(self, matrix: Any, what: str, blanks: bool) -> None:
+        values = matrix.data if _is_sparse(matrix) else matrix
+        if all_finite(values):
+            return
+        wrong = np.isinf(values) if blanks else ~np.isfinite(values)
+        if _is_sparse(matrix):
+            bad = np.diff(np.r_[0, wrong.cumsum()][matrix.indptr])
+        else:
+            bad = np.count_nonzero(wrong, axis=0)
+        if bad.any():
             kinds = "infinite" if blanks else "missing (NaN, blank, '?', 'NA') or infinite"
             counts = {self.columns[self.term_columns[t]]: bad[t] for t in np.flatnonzero(bad)}
             where = listing((f"{name!r} ({n:,})" for name, n in counts.items()), 12, quote=False)
             raise ValueError(
                 f"{what} has {kinds} values in columns {where}. Drop those rows or fill them in."
             )
-        return matrix
 
 
 class _Column:
@@ -145,6 +164,13 @@ class _Column:
     def _parse(self, title: str) -> list[float | None]:
         if self.values.dtype.kind == "c":
             raise ValueError(f"{title} is complex. Complex data not supported.")
+        if self.values.dtype.kind in "mM" or any(
+            isinstance(label, date | time | timedelta) for label in self._factors[1]
+        ):
+            raise _DatesError(
+                f"{title} holds dates or times. Turn them into numbers, such as the days since a "
+                "start, or leave the column out."
+            )
         try:
             return [as_number(label) for label in self._factors[1]]
         except TypeError:
@@ -226,11 +252,26 @@ def _refuse_repeats(names: list[str], message: str) -> None:
         raise ValueError(f"{message}: {listing(repeated)}. Give each column its own name.")
 
 
-def _as_table(X: Any, what: str) -> tuple[Any, list[str] | None]:
+def _is_sparse(X: Any) -> bool:
+    return "scipy.sparse" in sys.modules and sys.modules["scipy.sparse"].issparse(X)
+
+
+def _as_csc(X: Any) -> Any:
+    """A sparse matrix of floats by column, in canonical form. X itself is left as it is."""
+    matrix = X.tocsc()
+    if matrix.dtype not in (np.float64, np.float32):
+        matrix = matrix.astype(np.float64)
+    if not matrix.has_canonical_format:
+        matrix = matrix.copy()
+        matrix.sum_duplicates()
+    return matrix
+
+
+def _as_table(X: Any, what: str, sparse: bool) -> tuple[Any, list[str] | None]:
     """X as a DataFrame or a 2-D array that is not empty, and its column names."""
     X, names = as_pandas(X), None
     if not is_pandas(X):
-        X = to_numpy(X)
+        X = X if sparse and _is_sparse(X) and X.dtype.kind in "biuf" else to_numpy(X)
     elif not (is_pandas(X.columns, "RangeIndex") and X.columns.equals(type(X.columns)(X.shape[1]))):
         names = list(map(str, X.columns.tolist()))
         _refuse_repeats(names, f"Column names of {what} repeat")
@@ -241,14 +282,16 @@ def _as_table(X: Any, what: str) -> tuple[Any, list[str] | None]:
         )
     if 0 in X.shape:
         raise ValueError(
-            f"{what} is empty: it has 0 {'feature' if len(X) else 'sample'}(s) (shape={X.shape}) "
-            "while a minimum of 1 is required."
+            f"{what} is empty: it has 0 {'feature' if X.shape[0] else 'sample'}(s) "
+            f"(shape={X.shape}) while a minimum of 1 is required."
         )
     return X, names
 
 
 def _split(table: Any, always: bool = False) -> list[_Column] | None:
     """The table's columns, or None if they all have a numeric type."""
+    if _is_sparse(table):
+        return None
     if isinstance(table, np.ndarray):
         return list(map(_Column, table.T)) if always or table.dtype.kind not in "biuf" else None
     if always or any(dtype.kind not in "biuf" for dtype in set(table.dtypes.to_numpy())):

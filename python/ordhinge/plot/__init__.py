@@ -1,16 +1,29 @@
 """Plots. Each function draws on `ax`, or on a new figure, and returns the matplotlib axes."""
 
 from importlib import import_module
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from ordhinge.plot.mars import hinge_curves as hinge_curves
+    from ordhinge.plot.mars import hinge_partition as hinge_partition
+    from ordhinge.plot.networks import network as network
+    from ordhinge.plot.ordinal import class_probabilities as class_probabilities
+    from ordhinge.plot.ordinal import coefficient_path as coefficient_path
+    from ordhinge.plot.ordinal import cross_validation as cross_validation
+    from ordhinge.plot.selection import detection_rates as detection_rates
+    from ordhinge.plot.selection import statistics as statistics
 
 _HOMES = {
     "class_probabilities": "ordinal",
     "coefficient_path": "ordinal",
+    "comparison": "comparison",
     "cross_validation": "ordinal",
     "detection_rates": "selection",
+    "factors": "factors",
     "hinge_curves": "mars",
     "hinge_partition": "mars",
     "network": "networks",
+    "selected_variables": "selection",
     "statistics": "selection",
 }
 
