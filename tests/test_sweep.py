@@ -12,6 +12,8 @@ from oracles import regression
 from ordhinge._backend import core
 from ordhinge._cuda_backend import find_missing
 from ordhinge.knockoffs import paths
+from ordhinge.knockoffs.settings import Settings
+from ordhinge.knockoffs.sweep import run_sweep
 
 
 def make_sweep(X, labels, device, covariates=0, own_columns=None, draws=1, **options):
@@ -70,6 +72,22 @@ def test_limits_end_a_path_and_only_max_entries_cuts_it_short(device):
         found = sweep.follow(sweep.whole)
         assert found.cut_short.tolist() == cut
         assert len(found.column) == 4 if cut else np.sum(found.column >= 20) == 2
+
+
+def test_a_common_factor_does_not_lengthen_the_screening_paths_of_a_network():
+    X, _ = regression(600, 80, correlation=0.5)
+    labels = np.digitize(X.T[:3], [-1, 0, 1]).astype(np.int32)
+
+    def screen(responses, max_entries=None):
+        settings = Settings("fdr", 0.1, 1, max_entries, 1, "cpu", False)
+        found = run_sweep(
+            X, 0, labels[:responses], np.arange(responses), settings, np.random.default_rng(0)
+        )
+        return np.bincount(found.path, (found.penalty > 0).sum(axis=1)).tolist(), found.notes
+
+    assert screen(3) == ([20] * 3, [])
+    assert screen(3, max_entries=25) == ([25] * 3, ["max_entries cut 3 of 3 paths short."])
+    assert screen(1)[0][0] > 25
 
 
 def test_a_long_path_with_exits_matches_the_cpu(gpu):

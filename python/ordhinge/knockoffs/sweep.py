@@ -14,6 +14,9 @@ from ordhinge.knockoffs.settings import Settings
 # How many knockoffs end a path, and how closely it is followed. The published rules read the whole
 # path, to 1% of its first penalty as in the authors' package. The default rule only screens.
 _PUBLISHED, _SCREENING = (0, 2e-3), (3, 1e-2)
+# When columns share a factor, most of them enter before three knockoffs do. In a network, each pair
+# is proposed from both of its ends, so a screening path may also end after this many entries.
+_MOST_SCREENED = 20
 
 
 @dataclass
@@ -48,6 +51,8 @@ def run_sweep(
     """
     design, _, scales = core.ordinal.standardize(matrix, single=True, threads=settings.threads)
     max_knockoffs, accuracy = _SCREENING if settings.rule == "fdr" else _PUBLISHED
+    max_entries = settings.max_entries or 0
+    capped = settings.rule == "fdr" and len(labels) > 1 and not max_entries
     sweep = Sweep(
         design,
         scales,
@@ -56,7 +61,7 @@ def run_sweep(
         own_columns,
         draw_permutations(rng, settings.n_draws, len(matrix)),
         min_ratio=0.01,
-        max_entries=settings.max_entries or 0,
+        max_entries=_MOST_SCREENED if capped else max_entries,
         max_knockoffs=max_knockoffs,
         accuracy=accuracy,
         device=settings.device,
@@ -67,6 +72,8 @@ def run_sweep(
             found = cluster.spread(sweep, backend, report)
         else:
             found = sweep.follow(sweep.whole, settings.threads, report)
+    if capped:
+        found = found._replace(cut_short=found.cut_short[:0])
     return _pair_up(found, n_covariates, matrix.shape[1] - n_covariates, total)
 
 
