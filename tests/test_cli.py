@@ -58,7 +58,9 @@ def test_ordinal_then_predict(run, patients, tmp_path):
     run("predict fit/model.json new.tsv --out new.csv")
     predictions = pd.read_csv("new.csv", dtype={"id": str})
     assert predictions["id"].tolist() == new.index.tolist()
-    np.testing.assert_allclose(predictions.filter(like="P("), model.predict_proba(new), atol=1e-8)
+    assert predictions.filter(like="P(").columns.tolist() == [f"P({grade})" for grade in GRADES]
+    found = predictions[[f"P({label})" for label in model.classes_]]
+    np.testing.assert_allclose(found, model.predict_proba(new), atol=1e-8)
 
     assert "no column 'age'" in run("predict fit new.csv", 1)
     assert "would replace" in run("predict fit patients.csv --out patients.csv", 1)

@@ -1,4 +1,4 @@
-"""What the scikit-learn classifiers share: inputs, predictions from a latent score, and saving."""
+"""What the scikit-learn estimators share: inputs, predictions from a latent score, and saving."""
 
 import warnings
 from numbers import Integral
@@ -12,21 +12,23 @@ from sklearn.exceptions import DataConversionWarning, NotFittedError
 from ordhinge import _links, model_file
 from ordhinge._inputs import (
     FeatureEncoder,
+    as_pandas,
+    check_row_order,
     check_weights,
     encode_groups,
     encode_response,
+    is_pandas,
     like_input,
     to_numpy,
 )
 from ordhinge._inputs.arrays import all_finite
 
 
-class CumulativeClassifier(ClassifierMixin, BaseEstimator):
-    """A model in which P(y <= class j | x) = F(thresholds_[j] - score(x)).
+class Estimator(BaseEstimator):
+    """A model of an ordered outcome through a latent score of the predictors.
 
-    A subclass has a `classes` parameter, and a `link` parameter unless F is always logistic. Its
-    `fit` starts with `_read_training_data` and sets `thresholds_`. It defines `_score`, and
-    `_get_state` and `_set_state` for the model file.
+    A subclass's `fit` starts with `_read_training_data` and sets `thresholds_`. It defines
+    `_score`, and `_get_state` and `_set_state` for the model file.
     """
 
     classes: Any
@@ -56,14 +58,24 @@ class CumulativeClassifier(ClassifierMixin, BaseEstimator):
         """The encoded matrix, the class codes and the weights. Any earlier fit is forgotten."""
         for name in [name for name in vars(self) if name.endswith("_")]:
             delattr(self, name)
-        encoder, matrix = FeatureEncoder.fit(X)
-        weights = check_weights(sample_weight, len(matrix))
-        codes, classes = encode_response(y, self.classes, n_rows=len(matrix), weights=weights)
+        X = as_pandas(X)
+        check_row_order(X, y=y, sample_weight=sample_weight)
+        encoder, matrix = self._fit_encoder(X)
+        weights = check_weights(sample_weight, matrix.shape[0])
+        codes, classes = self._encode_response(y, matrix.shape[0], weights)
         if not hasattr(y, "name") and to_numpy(y).ndim == 2:
             message = "A column-vector y was passed when a 1d array was expected."
             warnings.warn(message, DataConversionWarning, stacklevel=3)
         self._describe_inputs(encoder, classes)
         return matrix, codes, weights
+
+    def _fit_encoder(self, X: Any) -> tuple[FeatureEncoder, Any]:
+        return FeatureEncoder.fit(X, blanks=self._allows_blanks())
+
+    def _encode_response(
+        self, y: Any, n_rows: int, weights: np.ndarray | None
+    ) -> tuple[np.ndarray, np.ndarray]:
+        return encode_response(y, self.classes, n_rows=n_rows, weights=weights)
 
     def _describe_inputs(self, encoder: FeatureEncoder, classes: np.ndarray) -> None:
         self.encoder_, self.n_features_in_ = encoder, encoder.n_columns
@@ -74,13 +86,17 @@ class CumulativeClassifier(ClassifierMixin, BaseEstimator):
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "thresholds_")
 
+    def _allows_blanks(self) -> bool:
+        """Whether `_score` takes NaN for a missing value."""
+        return False
+
     def _check_fitted(self) -> None:
         if not self.__sklearn_is_fitted__():
             raise NotFittedError(f"This {type(self).__name__} is not fitted yet; call fit first.")
 
     def _encode(self, X: Any) -> np.ndarray:
         self._check_fitted()
-        return self.encoder_.transform(X, model=type(self).__name__)
+        return self.encoder_.transform(X, model=type(self).__name__, blanks=self._allows_blanks())
 
     def _latent(self, X: Any) -> np.ndarray:
         matrix = self._encode(X)
@@ -92,13 +108,32 @@ class CumulativeClassifier(ClassifierMixin, BaseEstimator):
             score[huge] = self._score(rows / np.maximum(1, abs(rows).max(1, keepdims=True) / 1e150))
         return score
 
-    def _probabilities(self, X: Any, cumulative: bool = False) -> np.ndarray:
-        compute = _links.cumulative_probabilities if cumulative else _links.class_probabilities
-        return compute(self._latent(X), self.thresholds_, getattr(self, "link", "logit"))
-
     def predict_latent(self, X: Any) -> Any:
         """The latent score of each row. A higher score means higher classes."""
         return like_input(self._latent(X), X)
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write the model as JSON, for `ordhinge.load_model` and `ordhinge predict`."""
+        self._check_fitted()
+        model_file.save_model(self, path)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        tags.input_tags.allow_nan = self._allows_blanks()
+        return tags
+
+
+class CumulativeClassifier(ClassifierMixin, Estimator):
+    """A model in which P(y <= class j | x) = F(thresholds_[j] - score(x)).
+
+    A subclass has a `classes` parameter, and a `link` parameter unless F is always logistic.
+    Every prediction comes from `_probabilities`.
+    """
+
+    def _probabilities(self, X: Any, cumulative: bool = False) -> np.ndarray:
+        compute = _links.cumulative_probabilities if cumulative else _links.class_probabilities
+        return compute(self._latent(X), self.thresholds_, getattr(self, "link", "logit"))
 
     def predict_proba(self, X: Any) -> Any:
         """P(y = class), with a column for each of `classes_`, which are sorted."""
@@ -123,18 +158,13 @@ class CumulativeClassifier(ClassifierMixin, BaseEstimator):
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The share of rows whose most likely class is the true one."""
+        check_row_order(X, y=y, sample_weight=sample_weight)
         predicted = self.ordered_classes_[self._probabilities(X).argmax(axis=1)]
         right = predicted == to_numpy(y).reshape(len(predicted))
         return float(np.average(right, weights=check_weights(sample_weight, len(right))))
 
-    def save(self, path: str | PathLike[str]) -> None:
-        """Write the model as JSON, for `ordhinge.load_model` and `ordhinge predict`."""
-        self._check_fitted()
-        model_file.save_model(self, path)
-
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = True
         tags.classifier_tags.poor_score = True  # sklearn's test classes have no order
         return tags
 
@@ -142,6 +172,16 @@ class CumulativeClassifier(ClassifierMixin, BaseEstimator):
 def _sorting(classes: np.ndarray) -> list[int]:
     """The order that sorts the labels, with any numbers before any text."""
     return sorted(range(len(classes)), key=lambda k: (isinstance(classes[k], str), classes[k]))
+
+
+def groups_by_id(X: Any, groups: Any) -> Any:
+    """`groups` in the order of X's rows: by id if both have ids, and otherwise as it is."""
+    X, groups = as_pandas(X), as_pandas(groups)
+    if not is_pandas(X) or not (is_pandas(groups) or is_pandas(groups, "Series")):
+        return groups
+    from ordhinge.data.join import follow_rows
+
+    return follow_rows(X, groups, "groups")
 
 
 def make_splits(

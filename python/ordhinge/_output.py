@@ -4,48 +4,97 @@ import csv
 import json
 import math
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass, field
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
 
 from ordhinge import __version__
 from ordhinge._inputs.labels import as_number
+from ordhinge._ownership import OutputFolder
 
 if TYPE_CHECKING:
     import pandas as pd
 
 
+@dataclass
+class _Command:
+    name: str
+    folder: Path | None  # None if --out names a file
+    written: set[str] = field(default_factory=set)
+
+
+_command: ContextVar[_Command | None] = ContextVar("command", default=None)
+
+
+@contextmanager
+def guarded_outputs(
+    command: str, out: Path, inputs: Collection[Path], names: Collection[str] | None
+) -> Iterator[None]:
+    """Refuse at once if a command could destroy a file, and own what it writes in this block.
+
+    `names` are the files that it may write in the folder `out`, or None if `out` is the one file.
+    """
+    for target in [out] if names is None else [out / name for name in names]:
+        if target.exists() and any(path.exists() and target.samefile(path) for path in inputs):
+            raise FileExistsError(
+                f"The results would replace the input {target}; choose another --out."
+            )
+    if names is not None:
+        if out.exists() and not out.is_dir():
+            raise NotADirectoryError(f"--out names a folder, but {out} is a file.")
+        OutputFolder(out, command).require_free(names)
+    token = _command.set(_Command(command, None if names is None else out.resolve()))
+    try:
+        yield
+    finally:
+        _command.reset(token)
+
+
 @contextmanager
 def staged_folder(
-    folder: str | os.PathLike[str], *, replaces: str | Sequence[str] = ()
+    folder: str | os.PathLike[str], *, writer: str = "network", replaces: object = None
 ) -> Iterator[Path]:
     """Yield an empty folder whose files move into `folder` once all have been written.
 
-    Earlier files that match a pattern in `replaces` are then removed, for outputs that vary in
-    number. Other files stay.
+    They take the place of all that the same writer left there earlier. If one would replace any
+    other file, none is moved. Inside `guarded_outputs`, the writer is the command.
     """
     target = Path(folder).expanduser()
-    target.mkdir(parents=True, exist_ok=True)
-    with TemporaryDirectory(prefix=".ordhinge-", dir=target) as staging:
-        yield Path(staging)
-        written = {path.name: path for path in Path(staging).iterdir()}
-        if blocked := [name for name in written if (target / name).is_dir()]:
-            raise IsADirectoryError(f"Cannot write {target / blocked[0]}: a folder has that name.")
-        for name, path in written.items():
-            path.replace(target / name)
-    patterns = [replaces] if isinstance(replaces, str) else replaces
-    for path in {path for pattern in patterns for path in target.glob(pattern)}:
-        if path.name not in written:
-            path.unlink()
+    command = _command.get() or _Command(writer, None)
+    with _staging(target) as staging:
+        yield staging
+        names = [path.name for path in staging.iterdir()]
+        OutputFolder(target, command.name).take(staging, keep=command.written)
+        command.written.update(names)
 
 
 @contextmanager
 def staged_file(path: str | os.PathLike[str]) -> Iterator[Path]:
-    """Yield a path whose file takes the place of `path` once it has been written."""
-    with staged_folder(Path(path).parent) as staging:
-        yield staging / Path(path).name
+    """Yield a path whose file takes the place of `path` once it has been written.
+
+    In a command's output folder, the rules of `staged_folder` hold.
+    """
+    target, command = Path(path).expanduser(), _command.get()
+    if command and command.folder == target.parent.resolve():
+        with staged_folder(target.parent) as staging:
+            yield staging / target.name
+        return
+    if target.is_dir():
+        raise IsADirectoryError(f"Cannot write {target}: a folder has that name.")
+    with _staging(target.parent) as staging:
+        yield staging / target.name
+        (staging / target.name).replace(target)
+
+
+@contextmanager
+def _staging(folder: Path) -> Iterator[Path]:
+    folder.mkdir(parents=True, exist_ok=True)
+    with TemporaryDirectory(prefix=".ordhinge-", dir=folder) as staging:
+        yield Path(staging)
 
 
 def write_csv(table: "pd.DataFrame", path: Path, *, index: bool = False) -> None:

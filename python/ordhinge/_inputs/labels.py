@@ -1,5 +1,6 @@
 """Columns of labels: which cells are blank, and the distinct values of the others."""
 
+import re
 from collections.abc import Iterable
 from itertools import islice
 from typing import Any
@@ -19,6 +20,11 @@ def listing(items: Iterable[object], limit: int = 6, *, quote: bool = True) -> s
     shown = ", ".join(map(repr if quote else str, plain))
     more = sum(1 for _ in rest)
     return f"{shown} and {more:,} more" if more else shown
+
+
+def name_key(name: object) -> str:
+    """A column's name without its case and punctuation: `#Sample ID` is `sampleid`."""
+    return re.sub(r"[\W_]", "", str(name)).casefold()
 
 
 def as_number(label: Any) -> float | None:

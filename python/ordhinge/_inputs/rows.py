@@ -4,10 +4,26 @@ from typing import Any
 
 import numpy as np
 
-from ordhinge._inputs.arrays import all_finite, is_pandas, to_numpy
+from ordhinge._inputs.arrays import all_finite, as_pandas, is_pandas, to_numpy
 from ordhinge._inputs.labels import as_number, factorize, listing
 
 MAX_CLASSES = 256
+
+
+def check_row_order(X: Any, **columns: Any) -> None:
+    """Refuse a pandas outcome or weights whose ids show them to be in another order than X."""
+    indexed = {n: c for n, c in columns.items() if is_pandas(c, "Series") or is_pandas(c)}
+    if indexed and is_pandas(X := as_pandas(X)):
+        from ordhinge._inputs.frames import first_misplaced
+
+        for name, column in indexed.items():
+            if (row := first_misplaced(X.index, column.index)) is not None:
+                ours, theirs = (listing(table.index[[row]]) for table in (X, column))
+                raise ValueError(
+                    f"{name} has the sample ids of X in another order: row {row + 1} is {ours} in "
+                    f"X, but {theirs} in {name}. Pass {name}.loc[X.index] to match them by id, or "
+                    f"{name}.to_numpy() if the rows already correspond."
+                )
 
 
 def check_vector(values: Any, n_rows: int, name: str) -> np.ndarray | None:
@@ -79,6 +95,7 @@ def encode_response(
 
 def _one_column(values: Any, n_rows: int, name: str) -> Any:
     """A 1-D array or pandas column of the right length."""
+    values = as_pandas(values)
     if is_pandas(values) and values.shape[1] == 1:
         values = values.iloc[:, 0]
     if not hasattr(getattr(values, "dtype", None), "categories"):

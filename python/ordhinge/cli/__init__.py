@@ -1,13 +1,19 @@
-"""The command line. Each command is a module with `add_arguments(parser)` and `run(args)`."""
+"""The command line. Each command is a module with `add_arguments(parser)` and `run(args)`.
+
+Its `OUTPUTS` names the files that it may write, besides those that it has always written.
+"""
 
 import argparse
 import gc
+import io
+import os
 import re
 import sys
 import warnings
 from collections.abc import Sequence
 from importlib import import_module
 from pathlib import Path
+from typing import Any
 
 from ordhinge import __version__
 
@@ -33,9 +39,22 @@ _ADVICE = {
 def run_program() -> int:
     """`main` as a process of its own. Collecting garbage during imports and at exit is slow."""
     gc.set_threshold(1_000_000)
+    if isinstance(out := sys.stdout, io.TextIOWrapper):
+        sys.stdout = _Terminal(out.detach(), out.encoding, "backslashreplace", line_buffering=True)
     status = main()
     gc.freeze()
     return status
+
+
+class _Terminal(io.TextIOWrapper):
+    """Standard output that falls silent when its reader leaves, so the results are still saved."""
+
+    def write(self, text: str) -> int:
+        try:
+            return super().write(text)
+        except BrokenPipeError:
+            os.dup2(os.open(os.devnull, os.O_WRONLY), self.fileno())
+            return len(text)
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -46,9 +65,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         try:
             with warnings.catch_warnings():
                 warnings.showwarning = lambda message, *_, **__: _say("warning", message, args)
-                if args.out.exists() and not args.out.is_dir() and args.command != "predict":
-                    raise ValueError(f"--out names a folder, but {args.out} is a file.")
-                import_module(f"{__name__}.{args.command}").run(args)
+                _run(args)
         except (ValueError, OSError, ImportError, MemoryError) as error:
             _say("error", str(error) or "out of memory", args)
             return 1
@@ -56,6 +73,24 @@ def main(argv: Sequence[str] | None = None) -> int:
         print("\nordhinge: interrupted", file=sys.stderr)
         return 130
     return 0
+
+
+def _run(args: argparse.Namespace) -> None:
+    from ordhinge._output import guarded_outputs
+    from ordhinge._ownership import usual_names
+
+    module = import_module(f"{__name__}.{args.command}")
+    args.out = args.out.expanduser()
+    names = [*usual_names(args.command), *getattr(module, "OUTPUTS", ())]
+    is_file = args.out.suffix.lower() == getattr(module, "OUT_FILE_SUFFIX", None)
+    inputs = [path for name, value in vars(args).items() if name != "out" for path in _paths(value)]
+    with guarded_outputs(args.command, args.out, inputs, None if is_file else names):
+        module.run(args)
+
+
+def _paths(value: Any) -> list[Path]:
+    items = value if isinstance(value, list) else [value]
+    return [item.expanduser() for item in items if isinstance(item, Path)]
 
 
 def _parser(chosen: str | None) -> argparse.ArgumentParser:

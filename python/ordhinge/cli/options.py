@@ -7,10 +7,15 @@ from typing import Any
 from ordhinge.scoring.normalization import NORMALIZATIONS
 
 
-def add_file_arguments(parser: ArgumentParser) -> None:
-    """FILE and how to read it, for `reading.read_file`."""
+def add_file_arguments(parser: ArgumentParser, *, several: bool = False) -> None:
+    """FILE and how to read it, for `reading.read_files`. With `several`, FILE is a list."""
     parser.add_argument(
-        "file", type=Path, metavar="FILE", help="CSV, TSV, xlsx, QIIME or BIOM; it may be gzipped"
+        "file",
+        type=Path,
+        nargs="+" if several else None,
+        metavar="FILE",
+        help="a table: CSV, TSV, xlsx, Parquet, BIOM, .qza, .h5ad, or as mothur, MetaPhlAn, "
+        "Kraken, Bracken, HUMAnN or DADA2 write it" + "; several are joined by sample id" * several,
     )
     group = parser.add_argument_group("reading FILE")
     group.add_argument(
@@ -36,14 +41,20 @@ def add_file_arguments(parser: ArgumentParser) -> None:
     )
 
 
-def add_column_arguments(parser: ArgumentParser, *, covariates: bool = False) -> None:
+def add_column_arguments(
+    parser: ArgumentParser, *, covariates: bool = False, several: bool = False, by: bool = False
+) -> None:
     """FILE, its metadata and the roles of their columns, for `reading.read_samples`."""
-    add_file_arguments(parser)
+    add_file_arguments(parser, several=several)
+    if by:
+        parser.add_argument(
+            "--by", required=True, metavar="COLUMN", help="the column that splits the samples"
+        )
     group = parser.add_argument_group("columns")
-    several: dict[str, Any] = {"nargs": "+", "action": "extend", "default": [], "metavar": "COLUMN"}
-    group.add_argument("--columns", **several, help="use only these variables")
-    group.add_argument("--exclude", **several, help="leave out these variables")
-    group.add_argument("--categorical", **several, help="read these as categories, not numbers")
+    names: dict[str, Any] = {"nargs": "+", "action": "extend", "default": [], "metavar": "COLUMN"}
+    group.add_argument("--columns", **names, help="use only these variables")
+    group.add_argument("--exclude", **names, help="leave out these variables")
+    group.add_argument("--categorical", **names, help="read these as categories, not numbers")
     group.add_argument(
         "--metadata",
         type=Path,
@@ -52,7 +63,7 @@ def add_column_arguments(parser: ArgumentParser, *, covariates: bool = False) ->
     )
     group.add_argument("--groups", metavar="COLUMN", help="the subject, if samples are repeated")
     if covariates:
-        group.add_argument("--covariates", **several, help="adjust for these, without penalty")
+        group.add_argument("--covariates", **names, help="adjust for these, without penalty")
 
 
 def add_target_arguments(

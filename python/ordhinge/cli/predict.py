@@ -2,6 +2,7 @@
 
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
@@ -10,6 +11,8 @@ from ordhinge.cli.options import add_file_arguments
 from ordhinge.cli.reading import drop_missing, read_file, require_columns
 from ordhinge.model_file import load_model
 
+OUT_FILE_SUFFIX = ".csv"  # such an --out is the file itself, not its folder
+
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("model", type=Path, metavar="MODEL", help="a model.json, or its folder")
@@ -17,16 +20,15 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--kind",
         choices=("mode", "median"),
-        default="mode",
         help="predict the most likely class (the default) or the median class",
     )
     parser.epilog = "An --out that ends in .csv names the file of predictions itself."
 
 
 def run(args: Namespace) -> None:
-    path = args.out if args.out.suffix.lower() == ".csv" else args.out / "predictions.csv"
-    if path.exists() and path.samefile(args.file):
-        raise ValueError(f"The predictions would replace {args.file}; choose another --out.")
+    from sklearn.utils import get_tags
+
+    path = args.out if args.out.suffix.lower() == OUT_FILE_SUFFIX else args.out / "predictions.csv"
     model = load_model(args.model / "model.json" if args.model.is_dir() else args.model)
     encoder = model.encoder_
     table = read_file(args, [encoder.columns[j] for j in encoder.levels])
@@ -35,13 +37,27 @@ def run(args: Namespace) -> None:
     else:
         require_columns(table, encoder.names)
         table = table[encoder.names]
-    table = drop_missing(table, args, {})
-    columns = [f"P({label})" for label in model.ordered_classes_]
-    predictions = pd.DataFrame(model._probabilities(table), table.index, columns)
-    predictions.insert(0, "predicted", model.predict(table, kind=args.kind))
-    predictions["score"] = model.predict_latent(table)
+    allowed = table.columns if get_tags(model).input_tags.allow_nan else ()
+    table = drop_missing(table, args, {}, allowed)
+    predict = _estimate if hasattr(model, "prediction_table") else _classify
+    predictions, finding = predict(model, table, args.kind)
     with staged_file(path) as staged:
         write_csv(predictions.rename_axis(str(table.index.name or "sample")), staged, index=True)
-    counts = predictions["predicted"].value_counts().reindex(model.ordered_classes_, fill_value=0)
-    print("Predicted: " + ", ".join(f"{n:,} of class {label}" for label, n in counts.items()) + ".")
-    print(f"Wrote {path}")
+    print(f"Predicted: {finding}.\nWrote {path}")
+
+
+def _classify(model: Any, table: pd.DataFrame, kind: str | None) -> tuple[pd.DataFrame, str]:
+    classes = model.ordered_classes_
+    columns = [f"P({label})" for label in classes]
+    predictions = pd.DataFrame(model._probabilities(table), table.index, columns)
+    predictions.insert(0, "predicted", model.predict(table, kind=kind or "mode"))
+    predictions["score"] = model.predict_latent(table)
+    counts = predictions["predicted"].value_counts().reindex(classes, fill_value=0)
+    return predictions, ", ".join(f"{n:,} of class {label}" for label, n in counts.items())
+
+
+def _estimate(model: Any, table: pd.DataFrame, kind: str | None) -> tuple[pd.DataFrame, str]:
+    if kind is not None:
+        raise ValueError("--kind chooses among classes, but this model has none.")
+    predictions = model.prediction_table(table)
+    return predictions, f"{', '.join(predictions.columns)} for {len(table):,} samples"

@@ -1,11 +1,11 @@
 """Which column names the rows, and whether those rows are samples or variables."""
 
 import re
-from typing import Self
 
 import pandas as pd
 
-from ordhinge._inputs.labels import as_number, listing
+from ordhinge._inputs.labels import as_number, listing, name_key
+from ordhinge._inputs.lineages import Taxonomy
 from ordhinge._inputs.options import check_choice
 
 ORIENTATIONS = ("auto", "samples-in-rows", "samples-in-columns")
@@ -18,30 +18,19 @@ _RANKS = {"domain", "kingdom", "phylum", "class", "order", "family", "genus", "s
 _ENDS_IN_ID = re.compile(r"[\W_](id|Id|ID)$|[a-z](Id|ID)$")
 
 
-class Taxonomy(dict[str, str]):
-    """Lineages by variable name. pandas deep-copies `attrs` at every step; this is shared."""
-
-    def __deepcopy__(self, memo: object) -> Self:
-        return self
-
-
-def _key(name: object) -> str:
-    return re.sub(r"[\W_]", "", str(name)).casefold()
-
-
 def names_sample_id(name: object) -> bool:
     """Whether a column of this name holds the sample ids, wherever it stands."""
-    return _key(name) in _SAMPLE_IDS
+    return name_key(name) in _SAMPLE_IDS
 
 
 def names_feature_id(name: object) -> bool:
     """Whether a column of this name holds QIIME's taxon ids, wherever it stands."""
-    return _key(name) in _QIIME_IDS
+    return name_key(name) in _QIIME_IDS
 
 
 def names_id(name: str) -> bool:
     """Whether a first column of this name holds ids, whatever they look like."""
-    known = _key(name) in _SAMPLE_IDS | _QIIME_IDS | _TAXON_IDS
+    known = name_key(name) in _SAMPLE_IDS | _QIIME_IDS | _TAXON_IDS
     return known or not name or bool(_ENDS_IN_ID.search(name))
 
 
@@ -62,8 +51,8 @@ def orient(table: pd.DataFrame, orientation: str) -> pd.DataFrame:
         return table
     text = [name for name, dtype in table.dtypes.items() if dtype.kind == "O"]
     if orientation == "auto":
-        id_name = _key(table.index.name)
-        if id_name not in _QIIME_IDS and not any(_key(name) in _LINEAGES for name in text[-1:]):
+        id_name = name_key(table.index.name)
+        if id_name not in _QIIME_IDS and not any(name_key(name) in _LINEAGES for name in text[-1:]):
             if id_name in _TAXON_IDS:
                 raise ValueError(
                     f"The first column is named {table.index.name!r}, so the rows may be taxa. "
@@ -72,7 +61,7 @@ def orient(table: pd.DataFrame, orientation: str) -> pd.DataFrame:
             return table
         if id_name in _SAMPLE_IDS - {"id", "unnamed0"}:
             return table
-    ranks = [name for name in table.columns if _key(name) in _LINEAGES | _RANKS]
+    ranks = [name for name in table.columns if name_key(name) in _LINEAGES | _RANKS]
     if 0 < len(words := [name for name in text if name not in ranks]) < table.shape[1] / 2:
         raise ValueError(
             f"With variables in rows, each column is a sample, but these hold text: "

@@ -10,7 +10,7 @@ from zipfile import BadZipFile
 import pandas as pd
 
 from ordhinge._inputs import listing, to_numpy
-from ordhinge.data.orientation import Taxonomy
+from ordhinge._inputs.lineages import Taxonomy
 
 WORKBOOKS = (".xlsx", ".xlsm")
 
