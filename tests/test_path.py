@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import sparse
 from scipy.special import logit
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
@@ -185,6 +186,81 @@ def test_any_container_gives_the_same_path():
         X.tolist(),
     ):
         np.testing.assert_array_equal(oh.lasso_path(form, 2.0 * y, n_points=5).coef, expected)
+
+
+def sparse_regression(n, p, filled, n_classes=3, seed=0, correlation=0.0):
+    X, y = regression(n, p, n_classes, seed, correlation)
+    return np.where(np.quantile(X, 1 - filled) < X, X, 0), y
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_a_sparse_matrix_gives_the_path_of_its_dense_form(seed):
+    rng = np.random.default_rng(seed)
+    n, p = [(150, 12), (300, 90), (9000, 40)][seed % 3]
+    X, y = sparse_regression(n, p, rng.choice([0.1, 0.4]), 2 + seed % 4, seed, 0.08 * seed)
+    X[:, 3], X[:, 4], X[:, 5] = 0, 0.1, 2000 + rng.normal(size=n)
+    X[:, 6] *= 1e-200
+    options = {
+        "sample_weight": rng.integers(0, 4, n) if seed % 2 else None,
+        "offset": rng.normal(0, 0.2, n) if seed > 5 else None,
+        "penalty_factor": np.arange(p) != (7 if seed % 4 == 1 else -1),
+        "link": list(oracles.CDFS)[seed // 4],
+        "l1_ratio": rng.choice([1, 1, 0.5, 0]),
+    }
+    form = rng.choice([sparse.csr_array, sparse.csc_matrix, sparse.coo_array])
+    found, expected = (
+        oh.lasso_path(x, y, n_points=8, min_ratio=0.05, tol=1e-9, **options) for x in (form(X), X)
+    )
+    assert found.converged.all()
+    size = abs(X - X.mean(axis=0)).max(axis=0)
+    np.testing.assert_allclose(found.coef * size, expected.coef * size, atol=1e-5)
+    np.testing.assert_allclose(found.thresholds, expected.thresholds, atol=1e-3)
+    np.testing.assert_allclose(found.log_likelihood, expected.log_likelihood, rtol=1e-7)
+    np.testing.assert_allclose(found.entry_penalty, expected.entry_penalty, rtol=1e-5)
+
+
+@pytest.mark.filterwarnings("ignore:.*did not converge")
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"penalties": [0]},
+        {"radii": [0.5, 2], "standardize": False},
+        {"radii": [1], "solver": "classic", "max_iter": 30},
+    ],
+)
+def test_every_form_of_path_takes_a_sparse_matrix(options):
+    X, y = sparse_regression(200, 10, 0.3)
+    found, expected = (oh.lasso_path(x, y, tol=1e-9, **options) for x in (sparse.csr_array(X), X))
+    np.testing.assert_allclose(found.coef, expected.coef, atol=1e-6)
+
+
+def test_a_sparse_matrix_of_a_trillion_cells_stays_sparse():
+    rng, size = np.random.default_rng(0), 10**6
+    rows, columns = rng.integers(size, size=(2, 50_000))
+    columns[:2000] = 7
+    X = sparse.coo_array((np.ones(50_000), (rows, columns)), shape=(size, size))
+    y = rng.random(size) < 0.3
+    y[rows[:2000]] = rng.random(2000) < 0.8
+    path = oh.lasso_path(X, y, n_points=2, min_ratio=0.5)
+    assert path.converged.all() and np.flatnonzero(path.coef[-1]).tolist() == [7]
+
+
+def test_a_sparse_path_is_the_same_on_any_threads():
+    X, y = sparse_regression(13_000, 150, 0.1)
+    one, two = (oh.lasso_path(sparse.csc_array(X), y, n_points=6, n_jobs=k) for k in (1, 3))
+    np.testing.assert_array_equal(one.coef, two.coef)
+
+
+@pytest.mark.parametrize("dtype", ["f8", "f4"])
+@pytest.mark.parametrize("form", [np.asarray, sparse.csc_array])
+def test_a_column_that_is_constant_but_for_rounding_is_constant(form, dtype):
+    X, y = regression(200, 4)
+    total = np.random.default_rng(0).dirichlet(np.ones(9), 200).astype(dtype).sum(axis=1)
+    assert np.ptp(total) > 0
+    far = X[:, 0] + (1e11 if dtype == "f8" else 1e5)  # this one varies, in its last five digits
+    table = np.column_stack([far, -1e9 * total, total]).astype(dtype)
+    (coef,) = oh.lasso_path(form(table), y, penalties=[0]).coef
+    assert coef[0] > 0.5 and coef[1] == coef[2] == 0
 
 
 def test_weights_are_repeated_rows_and_units_do_not_matter():

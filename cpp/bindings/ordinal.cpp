@@ -9,16 +9,41 @@ namespace {
 
 using namespace bindings;
 
+// An array that takes over the vector's memory.
+template <class T>
+Array<T> adopt(std::vector<T> values) {
+  using Held = std::vector<T>;
+  auto held = std::make_unique<Held>(std::move(values));
+  const py::capsule owner(held.get(), [](void* vector) { delete static_cast<Held*>(vector); });
+  const Held* kept = held.release();
+  return Array<T>(py::ssize_t(kept->size()), kept->data(), owner);
+}
+
 template <class Scalar>
-py::tuple standardize_as(const py::array& x, const std::optional<Array<std::int64_t>>& rows,
+py::tuple standardize_as(const py::object& x, const std::optional<Array<std::int64_t>>& rows,
                          const std::optional<Array<double>>& weights, int threads) {
   return with_table(x, rows, [&](const auto& table) -> py::tuple {
     const double* shares =
         weights ? vector_of(*weights, table.rows, "There must be one weight a row.") : nullptr;
-    Array<Scalar> design = new_design<Scalar>(table.rows, table.columns);
-    Scalar* data = design.mutable_data();
     Array<double> means(table.columns), scales(table.columns);
     double *mean = means.mutable_data(), *scale = scales.mutable_data();
+    if (table.starts) {
+      require(!kSingle<Scalar>, "A sparse working copy is in double precision.");
+      const std::int64_t* end = rows ? table.subset + table.rows : nullptr;
+      require(std::adjacent_find(table.subset, end, std::greater_equal<>()) == end,
+              "The rows of a sparse matrix must be taken in order.");
+      Compressed copy = run_released(threads, py::none(), [&](Execution& execution) {
+        return standardize_sparse(table, shares, mean, scale, execution);
+      });
+      // SciPy's own class would widen the indices to the type of `indptr`, in a copy.
+      const py::object design = py::module_::import("types").attr("SimpleNamespace")(
+          "format"_a = "csc", "shape"_a = py::make_tuple(table.rows, table.columns),
+          "data"_a = adopt(std::move(copy.values)), "indices"_a = adopt(std::move(copy.indices)),
+          "indptr"_a = adopt(std::move(copy.starts)));
+      return py::make_tuple(design, means, scales);
+    }
+    Array<Scalar> design = new_design<Scalar>(table.rows, table.columns);
+    Scalar* data = design.mutable_data();
     run_released(threads, py::none(), [&](Execution& execution) {
       standardize(table, shares, data, mean, scale, execution);
     });
@@ -76,7 +101,7 @@ py::dict sweep(const py::object& from, int threads, const py::object& progress) 
 void bind_ordinal(py::module_ module) {
   module.def(
       "standardize",
-      [](const py::array& x, const std::optional<Array<std::int64_t>>& rows,
+      [](const py::object& x, const std::optional<Array<std::int64_t>>& rows,
          const std::optional<Array<double>>& weights, bool single, int threads) {
         return (single ? standardize_as<float> : standardize_as<double>)(x, rows, weights, threads);
       },

@@ -1,9 +1,12 @@
 // Checked views of the arrays that the ordinal bindings share.
 #pragma once
 
+#include <limits>
+#include <memory>
 #include <optional>
 
 #include "bindings/common.hpp"
+#include "ordinal/sparse.hpp"
 #include "ordinal/working_set.hpp"
 
 namespace ordhinge::bindings {
@@ -20,24 +23,83 @@ ordinal::Design<Scalar> design_of(const Array<Scalar>& array, Index rows) {
   return {array.data(), rows, padded_columns(array, rows)};
 }
 
-// Calls work(table) with a view of a float32 or float64 matrix in any memory order.
+// The arrays of a SciPy matrix in canonical CSC form.
+template <class Input>
+class SparseArrays {
+ public:
+  explicit SparseArrays(const py::object& from)
+      : shape_(checked_shape(from)),
+        data_(from.attr("data")),
+        indices_(from.attr("indices")),
+        starts_(from.attr("indptr")) {
+    const auto [rows, columns] = shape_;
+    const char* message = "A sparse matrix must have sorted rows in each column, with no repeats.";
+    const std::int64_t* starts = vector_of(starts_, columns + 1, message);
+    require(starts[0] == 0 && std::is_sorted(starts, starts + columns + 1) &&
+                starts[columns] <= std::min(data_.size(), indices_.size()),
+            message);
+    const std::int32_t* indices = indices_.data();
+    for (Index j = 0; j < columns; ++j) {
+      const Index begin = starts[j], end = starts[j + 1];
+      int faults = begin < end && (indices[begin] < 0 || indices[end - 1] >= rows);
+      for (Index k = begin + 1; k < end; ++k) faults |= indices[k - 1] >= indices[k];
+      require(!faults, message);
+    }
+  }
+
+  ordinal::Table<Input> view() const {
+    return {data_.data(), shape_.first,   shape_.second,  0, 0,
+            nullptr,      starts_.data(), indices_.data()};
+  }
+
+ private:
+  static std::pair<Index, Index> checked_shape(const py::object& from) {
+    require(py::getattr(from, "format", py::none()).equal(py::str("csc")),
+            "X must be an array or a sparse matrix in CSC form.");
+    const auto shape = from.attr("shape").cast<std::pair<Index, Index>>();
+    require(shape.first > 0 && shape.second > 0, "X must have at least one row and column.");
+    require(shape.first <= std::numeric_limits<std::int32_t>::max(),
+            "A sparse X is over the limit of 2,147,483,647 rows.");
+    return shape;
+  }
+
+  std::pair<Index, Index> shape_;
+  Array<Input> data_;
+  Array<std::int32_t> indices_;
+  Array<std::int64_t> starts_;
+};
+
+// Calls work(table) with a view of a float32 or float64 matrix, in any memory order or sparse.
 template <class Work>
-auto with_table(const py::array& x, const std::optional<Array<std::int64_t>>& rows, Work&& work) {
-  require(x.ndim() == 2 && x.size() > 0, "X must be a matrix with at least one row and column.");
-  const Index count = rows ? rows->size() : x.shape(0), size = x.itemsize();
-  require(count > 0, "No rows are selected.");
-  if (rows) require_below(*rows, x.shape(0), "A row is out of range.");
-  const bool single = py::isinstance<py::array_t<float>>(x);
-  require((single || py::isinstance<py::array_t<double>>(x)) && x.strides(0) % size == 0 &&
-              x.strides(1) % size == 0 && std::uintptr_t(x.data()) % size == 0,
-          "X must be an aligned float32 or float64 array.");
+auto with_table(const py::object& from, const std::optional<Array<std::int64_t>>& rows,
+                Work&& work) {
+  const bool dense = py::isinstance<py::array>(from);
+  const py::array x = dense ? from : py::object(from.attr("data"));
   const auto view = [&](auto* data) {
     using Input = std::decay_t<decltype(*data)>;
-    return work(ordinal::Table<Input>{data, count, x.shape(1), x.strides(0) / size,
-                                      x.strides(1) / size, rows ? rows->data() : nullptr});
+    std::optional<SparseArrays<Input>> sparse;
+    ordinal::Table<Input> table{};
+    if (dense) {
+      constexpr Index size = sizeof(Input);
+      require(x.ndim() == 2 && x.size() > 0,
+              "X must be a matrix with at least one row and column.");
+      require(
+          x.strides(0) % size == 0 && x.strides(1) % size == 0 && std::uintptr_t(data) % size == 0,
+          "X must be an aligned float32 or float64 array.");
+      table = {data, x.shape(0), x.shape(1), x.strides(0) / size, x.strides(1) / size, nullptr};
+    } else {
+      table = sparse.emplace(from).view();
+    }
+    if (rows) {
+      require(rows->size() > 0, "No rows are selected.");
+      require_below(*rows, table.rows, "A row is out of range.");
+      table.rows = rows->size(), table.subset = rows->data();
+    }
+    return work(table);
   };
-  return single ? view(static_cast<const float*>(x.data()))
-                : view(static_cast<const double*>(x.data()));
+  if (py::isinstance<py::array_t<float>>(x)) return view(static_cast<const float*>(x.data()));
+  require(py::isinstance<py::array_t<double>>(x), "X must be an aligned float32 or float64 array.");
+  return view(static_cast<const double*>(x.data()));
 }
 
 // The arrays of one penalised regression, as `ordinal.problem.Problem` holds them.
@@ -45,13 +107,12 @@ template <class Scalar>
 class ProblemArrays {
  public:
   explicit ProblemArrays(const py::object& from)
-      : design_(from.attr("design")),
-        labels_(from.attr("labels")),
+      : labels_(from.attr("labels")),
         l1_(from.attr("l1")),
         l2_(from.attr("l2")),
-        columns_(design_of(design_, labels_.size())),
+        columns_(matrix(from.attr("design"))),
         likelihood_(response(from)) {
-    const Index p = columns_.size(), n = labels_.size();
+    const Index p = columns_->size(), n = labels_.size();
     require(p > 0 && l1_.size() == p && l2_.size() == p,
             "There must be one penalty factor a column.");
     for (Index j = 0; j < p; ++j) {
@@ -65,11 +126,21 @@ class ProblemArrays {
   }
 
   ordinal::Problem<Scalar> view() {
-    return {columns_, likelihood_, l1_.data(), l2_.data(),
+    return {*columns_, likelihood_, l1_.data(), l2_.data(),
             offset_.size() ? offset_.data() : nullptr};
   }
 
  private:
+  std::unique_ptr<ordinal::Matrix<Scalar>> matrix(const py::object& design) {
+    if (py::isinstance<py::array>(design)) {
+      design_ = Array<Scalar>(design);
+      return std::make_unique<ordinal::Columns<Scalar>>(design_of(design_, labels_.size()));
+    }
+    const ordinal::Table<Scalar> table = sparse_.emplace(design).view();
+    require(table.rows == labels_.size(), "The design does not match the response.");
+    return std::make_unique<ordinal::SparseColumns>(table);
+  }
+
   ordinal::Response response(const py::object& from) {
     const double* weights = nullptr;
     if (const py::object given = from.attr("weights"); !given.is_none()) {
@@ -81,10 +152,11 @@ class ProblemArrays {
   }
 
   Array<Scalar> design_;
+  std::optional<SparseArrays<Scalar>> sparse_;
   Array<std::int32_t> labels_;
   Array<double> l1_, l2_, weights_;
   Vector<Scalar> offset_;
-  ordinal::Columns<Scalar> columns_;
+  std::unique_ptr<ordinal::Matrix<Scalar>> columns_;
   ordinal::Likelihood<Scalar> likelihood_;
 };
 

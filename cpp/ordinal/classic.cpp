@@ -9,10 +9,9 @@ namespace {
 
 PathPoint solve_radius(Problem<double> problem, double radius, const PathOptions& options,
                        Execution& execution) {
-  using Column = Eigen::Map<const Vector<double>>;
   const Index rows = problem.likelihood.rows().size(), columns = problem.columns.size();
   Vector<double> given = Vector<double>::Zero(rows), coefficients = Vector<double>::Zero(columns);
-  if (problem.offset) given = Column(problem.offset, rows);
+  if (problem.offset) given = Eigen::Map<const Vector<double>>(problem.offset, rows);
   Vector<double> offset = given;
   problem.offset = offset.data();
 
@@ -43,7 +42,11 @@ PathPoint solve_radius(Problem<double> problem, double radius, const PathOptions
     const double corner = std::copysign(radius / problem.l1[vertex], -gradient[vertex]);
     coefficients *= 1 - step;
     coefficients[vertex] += step * corner;
-    offset += step * (given + corner * Column(problem.columns.column(vertex), rows) - offset);
+    offset += step * (given - offset);
+    const double weight = step * corner;
+    problem.columns.for_each_panel({0, rows}, [&](Rows panel) {
+      problem.columns.add_combination({&vertex, 1}, &weight, panel, offset.data());
+    });
     free.restart(0);
     status = free.solve(0, options.tolerance);
     execution.check();

@@ -29,15 +29,24 @@ double block_loss(const PathPoint& point, const std::int32_t* labels, const doub
   return total;
 }
 
+// The weighted loss of a block of held-out rows, from row `first`, at one point.
 template <class Input>
-FoldResult score_path(const Fold<Input>& fold, const std::vector<PathPoint>& points,
-                      Execution& execution) {
-  FoldResult result{std::vector<double>(points.size(), 0.0)};
+double held_out_loss(const Fold<Input>& fold, const PathPoint& point, Index first,
+                     const Block& score) {
+  return with_link(fold.link, [&](auto link) {
+    return block_loss<decltype(link)>(point, fold.labels + first, fold.weights + first, score,
+                                      std::min(kScoredRows, fold.held_out.rows - first));
+  });
+}
+
+template <class Input>
+std::vector<double> score_dense(const Fold<Input>& fold, const std::vector<PathPoint>& points,
+                                Execution& execution) {
+  std::vector<double> log_likelihood(points.size(), 0.0);
   // Only the columns that some point uses are read, each into a slot.
   const Table<Input>& table = fold.held_out;
   std::vector<Index> used, slots(table.columns, -1);
   for (const PathPoint& point : points) {
-    result.failures += point.status != Status::converged;
     for (const auto& [column, value] : point.coefficients) {
       if (slots[column] < 0) slots[column] = Index(used.size()), used.push_back(column);
     }
@@ -63,13 +72,40 @@ FoldResult score_path(const Fold<Input>& fold, const std::vector<PathPoint>& poi
       Block score = Block::Zero();
       add_combination(active.data(), values.data(), Index(values.size()), {0, padded(count)},
                       score.data());
-      result.log_likelihood[k] -= with_link(fold.link, [&](auto link) {
-        return block_loss<decltype(link)>(points[k], fold.labels + first, fold.weights + first,
-                                          score, count);
-      });
+      log_likelihood[k] -= held_out_loss(fold, points[k], first, score);
     }
   }
-  return result;
+  return log_likelihood;
+}
+
+// A sparse column cannot be read by row, so all rows are scored, which costs half an iteration.
+template <class Input>
+std::vector<double> score_sparse(const Fold<Input>& fold, const std::vector<PathPoint>& points,
+                                 Execution& execution) {
+  const Table<Input>& table = fold.held_out;
+  std::vector<double> log_likelihood;
+  Vector<double> scores(*std::max_element(table.subset, table.subset + table.rows) + 1);
+  for (const PathPoint& point : points) {
+    execution.check();
+    scores.setZero();
+    double shift = 0, loss = 0;
+    for (const auto& [j, value] : point.coefficients) {
+      const double weight = value / fold.scales[j];
+      shift += weight * fold.means[j];
+      for (Index k = table.starts[j]; k < table.starts[j + 1]; ++k) {
+        if (table.indices[k] < scores.size()) scores[table.indices[k]] += weight * table.data[k];
+      }
+    }
+    for (Index first = 0; first < table.rows; first += kScoredRows) {
+      Block score = Block::Zero();
+      for (Index i = 0; i < std::min(kScoredRows, table.rows - first); ++i) {
+        score[i] = scores[table.subset[first + i]] - shift;
+      }
+      loss += held_out_loss(fold, point, first, score);
+    }
+    log_likelihood.push_back(-loss);
+  }
+  return log_likelihood;
 }
 
 }  // namespace
@@ -79,7 +115,10 @@ std::vector<FoldResult> cross_validate(const std::vector<Fold<Input>>& folds,
                                        const PathOptions& options, Execution& execution) {
   std::vector<FoldResult> results(folds.size());
   execution.for_each(Index(folds.size()), [&](Index k, int) {
-    results[k] = score_path(folds[k], fit_path(folds[k].training, options, execution), execution);
+    const std::vector<PathPoint> points = fit_path(folds[k].training, options, execution);
+    const auto score = folds[k].held_out.starts ? score_sparse<Input> : score_dense<Input>;
+    results[k].log_likelihood = score(folds[k], points, execution);
+    for (const PathPoint& point : points) results[k].failures += point.status != Status::converged;
   });
   return results;
 }

@@ -1,13 +1,18 @@
 #include "ordinal/design.hpp"
 
+#include <limits>
 #include <stdexcept>
 
 namespace ordhinge::ordinal {
 namespace {
 
 constexpr Index kStripColumns = 16, kTileRows = 256;
-constexpr Index kTaskProducts = 1 << 18;  // multiplications worth handing to another thread
-constexpr Index kPoolBytes = 1 << 20;     // knockoff copies kept from one path to the next
+constexpr Index kPoolBytes = 1 << 20;  // knockoff copies kept from one path to the next
+
+// Values within this share of one of them differ by rounding alone, as the totals of proportions
+// do. Single precision has few digits to spare, so it gets less room.
+template <class Input>
+constexpr double kRounding = (kSingle<Input> ? 4 : 256) * std::numeric_limits<Input>::epsilon();
 
 using Tile = Eigen::Array<double, kTileRows, kStripColumns>;
 
@@ -37,17 +42,38 @@ void read_tile(const Table<Input>& table, Index first_row, Index rows, Index fir
   }
 }
 
+// out[i + j * stride] = left[i] . right[j], with the threads sharing out the left columns.
+template <class Scalar>
+void dots(const Scalar* const* left, Index n_left, const Scalar* const* right, Index n_right,
+          Rows rows, double* out, Index stride, Execution& execution) {
+  const Index width = 8 * ceil_div(kTaskProducts, 8 * rows.size() * n_right);
+  execution.for_each(ceil_div(n_left, width), [&](Index task, int) {
+    const Index first = task * width, count = std::min(width, n_left - first);
+    for (Index j = 0; j < n_right; ++j) std::fill_n(out + first + j * stride, count, 0.0);
+    add_dots(left + first, count, right, n_right, rows, out + first, stride);
+  });
+}
+
 }  // namespace
+
+Vector<double> row_shares(const double* weights, Index rows) {
+  Vector<double> shares = Vector<double>::Ones(rows);
+  if (weights) shares = Eigen::Map<const Vector<double>>(weights, rows);
+  shares /= shares.maxCoeff();
+  return shares / shares.sum();
+}
+
+void refuse_values() {
+  throw std::invalid_argument("X holds NaN, infinity or numbers too large to subtract.");
+}
 
 template <class Input, class Scalar>
 void standardize(const Table<Input>& table, const double* weights, Scalar* out, double* means,
                  double* scales, Execution& execution) {
   const Index n = table.rows, stride = padded(n);
-  Vector<double> shares = Vector<double>::Ones(n);
-  if (weights) shares = Eigen::Map<const Vector<double>>(weights, n);
+  const Vector<double> shares = row_shares(weights, n);
   Index anchor = 0;  // a row that counts
-  shares /= shares.maxCoeff(&anchor);
-  shares /= shares.sum();
+  shares.maxCoeff(&anchor);
 
   const auto strip = [&](Index task, int) {
     execution.check();
@@ -85,10 +111,11 @@ void standardize(const Table<Input>& table, const double* weights, Scalar* out, 
       if (!(scale > 1e-140 && scale < 1e140)) {  // the squares left the range of a double
         scale = (shares.sqrt() * (values - mean)).matrix().stableNorm();
       }
-      if (!std::isfinite(mean + scale)) {
-        throw std::invalid_argument("X holds NaN, infinity or numbers too large to subtract.");
+      if (!std::isfinite(mean + scale)) refuse_values();
+      const double rounding = kRounding<Input> * std::fabs(means[j]) / units[j - first];
+      if (scale < kLeastScale || (scale <= rounding && values.abs().maxCoeff() <= rounding)) {
+        scale = 0;
       }
-      if (scale < 1e-300) scale = 0;
       column = ((values - mean) * (scale > 0 ? 1 / scale : 0)).template cast<Scalar>();
       means[j] += mean * units[j - first];
       scales[j] = scale * units[j - first];
@@ -96,17 +123,6 @@ void standardize(const Table<Input>& table, const double* weights, Scalar* out, 
   };
   execution.for_each(ceil_div(table.columns, kStripColumns), strip,
                      n * table.columns > kTaskProducts / 4);
-}
-
-template <class Scalar>
-void dots(const Scalar* const* left, Index n_left, const Scalar* const* right, Index n_right,
-          Rows rows, double* out, Index stride, Execution& execution) {
-  const Index width = 8 * ceil_div(kTaskProducts, 8 * rows.size() * n_right);
-  execution.for_each(ceil_div(n_left, width), [&](Index task, int) {
-    const Index first = task * width, count = std::min(width, n_left - first);
-    for (Index j = 0; j < n_right; ++j) std::fill_n(out + first + j * stride, count, 0.0);
-    add_dots(left + first, count, right, n_right, rows, out + first, stride);
-  });
 }
 
 template <class Scalar>
@@ -119,24 +135,56 @@ void Columns<Scalar>::set_knockoffs(Index first, const std::int32_t* permutation
   const bool small = pool_used_ * design_.rows * Index(sizeof(Scalar)) < kPoolBytes;
   if (permutation == permutation_ && small) return;
   permutation_ = permutation;
-  copies_.assign(originals() - first, nullptr);
+  pointers_.resize(originals());
+  pointers_.resize(2 * originals() - first, nullptr);
   pool_used_ = 0;
 }
 
 template <class Scalar>
-const Scalar* Columns<Scalar>::column(Index j) {
-  if (j < originals()) return pointers_[j];
-  const Scalar*& copy = copies_[j - originals()];
-  if (!copy) {
-    if (pool_used_ == Index(pool_.size())) {
-      pool_.push_back(Vector<Scalar>::Zero(padded(design_.rows)));
-    }
-    Scalar* to = pool_[pool_used_++].data();
-    const Scalar* from = pointers_[j - Index(copies_.size())];
-    for (Index i = 0; i < design_.rows; ++i) to[i] = from[permutation_[i]];
-    copy = to;
+void Columns<Scalar>::prepare(Index j) {
+  if (pointers_[j]) return;
+  if (pool_used_ == Index(pool_.size())) {
+    pool_.push_back(Vector<Scalar>::Zero(padded(design_.rows)));
   }
-  return copy;
+  Scalar* to = pool_[pool_used_++].data();
+  const Scalar* from = pointers_[j - (size() - originals())];
+  for (Index i = 0; i < design_.rows; ++i) to[i] = from[permutation_[i]];
+  pointers_[j] = to;
+}
+
+template <class Scalar>
+Moments Columns<Scalar>::moments(Index j, const Scalar* weights) const {
+  const Eigen::Map<const Vector<Scalar>> x(pointers_[j], design_.rows), w(weights, design_.rows);
+  return {(w * x).sum(), (w * x.square()).sum()};
+}
+
+// Calls body(pointers, first, count) for the list's columns, some at a time.
+template <class Scalar>
+template <class Body>
+void Columns<Scalar>::for_each_group(ColumnList list, Body&& body) const {
+  constexpr Index kGroup = 256;
+  const Scalar* group[kGroup];
+  for (Index first = 0; first < list.size; first += kGroup) {
+    const Index count = std::min(kGroup, list.size - first);
+    for (Index k = 0; k < count; ++k) group[k] = pointers_[list[first + k]];
+    body(group, first, count);
+  }
+}
+
+template <class Scalar>
+void Columns<Scalar>::add_combination(ColumnList list, const double* weights, Rows panel,
+                                      Scalar* out) const {
+  for_each_group(list, [&](const Scalar* const* group, Index first, Index size) {
+    ordhinge::add_combination(group, weights + first, size, panel, out);
+  });
+}
+
+template <class Scalar>
+void Columns<Scalar>::add_dots(ColumnList list, const Scalar* const* vectors, Index count,
+                               Rows panel, double* out, Index stride) const {
+  for_each_group(list, [&](const Scalar* const* group, Index first, Index size) {
+    add_block_dots(group, size, vectors, count, panel, out + first, stride);
+  });
 }
 
 template <class Scalar>
@@ -163,10 +211,6 @@ template void standardize(const Table<double>&, const double*, float*, double*, 
                           Execution&);
 template void standardize(const Table<double>&, const double*, double*, double*, double*,
                           Execution&);
-template void dots(const float* const*, Index, const float* const*, Index, Rows, double*, Index,
-                   Execution&);
-template void dots(const double* const*, Index, const double* const*, Index, Rows, double*, Index,
-                   Execution&);
 template class Columns<float>;
 template class Columns<double>;
 

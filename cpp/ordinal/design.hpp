@@ -5,22 +5,33 @@
 #include <cstdint>
 #include <vector>
 
-#include "support/parallel.hpp"
-#include "support/products.hpp"
+#include "ordinal/matrix.hpp"
 
 namespace ordhinge::ordinal {
 
-// A matrix in any memory order, or some of its rows. Strides count elements.
+// A matrix in any memory order, or some of its rows. Strides count elements. If it is sparse,
+// column j instead holds data[k] in the rising rows indices[k], for k from starts[j] to below
+// starts[j + 1].
 template <class Input>
 struct Table {
   const Input* data;
   Index rows, columns, row_stride, column_stride;
   const std::int64_t* subset;  // null, or the `rows` rows to read
+  const std::int64_t* starts = nullptr;
+  const std::int32_t* indices = nullptr;
 };
 
-// Writes each column with weighted mean 0 and variance 1 to out[column * padded(rows)], and its
-// mean and population SD. A constant column is written as zeros, with scale 0. The result does not
-// depend on the table's memory order. Throws std::invalid_argument on a value that is not finite.
+constexpr double kLeastScale = 1e-300;  // a column with a smaller SD is constant
+
+// The rows' weights over their sum; null means equal weights.
+Vector<double> row_shares(const double* weights, Index rows);
+
+[[noreturn]] void refuse_values();  // throws std::invalid_argument
+
+// Writes each column of a dense table with weighted mean 0 and variance 1 to
+// out[column * padded(rows)], and its mean and population SD. A column that is constant but for
+// rounding is written as zeros, with scale 0. The result does not depend on the table's memory
+// order. Throws std::invalid_argument on a value that is not finite.
 template <class Input, class Scalar>
 void standardize(const Table<Input>& table, const double* weights, Scalar* out, double* means,
                  double* scales, Execution& execution);
@@ -32,34 +43,40 @@ struct Design {
   const Scalar* column(Index j) const { return data + j * padded(rows); }
 };
 
-// out[i + j * stride] = left[i] . right[j], with the threads sharing out the left columns.
-template <class Scalar>
-void dots(const Scalar* const* left, Index n_left, const Scalar* const* right, Index n_right,
-          Rows rows, double* out, Index stride, Execution& execution);
-
 // Knockoffs are never stored as a matrix: (P x) . v = x . (P' v), so their products come from the
 // originals, and only those that a solver works on are copied.
 template <class Scalar>
-class Columns {
+class Columns final : public Matrix<Scalar> {
  public:
   explicit Columns(const Design<Scalar>& design);
 
   // Gives each column from `first` on a knockoff, whose row i is its row permutation[i].
-  // Pointers from column() last until the next call.
+  // Knockoffs that were prepared before must be prepared again.
   void set_knockoffs(Index first, const std::int32_t* permutation);
 
-  Index originals() const { return design_.columns; }
-  Index size() const { return originals() + Index(copies_.size()); }
-  const Scalar* column(Index j);
+  Index size() const override { return Index(pointers_.size()); }
+  Index originals() const override { return design_.columns; }
+  Index panel_rows() const override { return kBlockRows; }
+  bool sparse() const override { return false; }
+  double column_cost() const override { return double(padded(design_.rows)); }
 
-  // out[j + k * size()] = column j . vectors[k]
-  void products(const Scalar* const* vectors, Index count, double* out, Execution& execution);
+  void prepare(Index j) override;
+  const Scalar* read(Index j, Rows, Scalar*) const override { return pointers_[j]; }
+  Moments moments(Index j, const Scalar* weights) const override;
+  void add_combination(ColumnList list, const double* weights, Rows panel,
+                       Scalar* out) const override;
+  void add_dots(ColumnList list, const Scalar* const* vectors, Index count, Rows panel, double* out,
+                Index stride) const override;
+  void products(const Scalar* const* vectors, Index count, double* out,
+                Execution& execution) override;
 
  private:
+  template <class Body>
+  void for_each_group(ColumnList list, Body&& body) const;
+
   Design<Scalar> design_;
-  std::vector<const Scalar*> pointers_;
+  std::vector<const Scalar*> pointers_;  // a knockoff's is null until it is prepared
   const std::int32_t* permutation_ = nullptr;
-  std::vector<const Scalar*> copies_;  // of each knockoff; null until it is asked for
   std::vector<Vector<Scalar>> pool_;
   Vector<Scalar> unpermuted_;
   Index pool_used_ = 0;

@@ -1,7 +1,5 @@
 #include "ordinal/entries.hpp"
 
-#include <limits>
-
 #include "ordinal/frank_wolfe.hpp"
 #include "ordinal/screen.hpp"
 
@@ -14,7 +12,7 @@ class Engine {
   using Noise = NoiseLevels<Scalar>;
 
   Engine(const Problem<Scalar>& problem, Execution& execution)
-      : solver_(problem, execution, std::numeric_limits<Index>::max()),
+      : solver_(problem, execution, true),
         set_(solver_.set),
         model_(solver_.model),
         screen_(set_),

@@ -22,8 +22,8 @@ constexpr double kGradientFloor = kSingle<Scalar> ? 1e-6 : 1e-10;
 
 template <class Scalar>
 FrankWolfe<Scalar>::FrankWolfe(const Problem<Scalar>& problem, Execution& execution,
-                               Index dense_limit)
-    : set(problem, execution), model(set, dense_limit) {}
+                               bool exact_model)
+    : set(problem, execution), model(set, exact_model) {}
 
 template <class Scalar>
 void FrankWolfe<Scalar>::refresh(double penalty) {
@@ -193,7 +193,8 @@ Status FrankWolfe<Scalar>::solve(double penalty, double tolerance, const double*
     lowest = std::min(lowest, current);
     if (failures > 2 || idle > kMaxIdleIterations) break;
     if (current <= tolerance) continue;
-    if (!moved || model.waste(lost_share(before, current))) refresh(penalty);
+    const bool due = model.outgrown(iteration) || model.waste(lost_share(before, current));
+    if (!moved || due) refresh(penalty);
   }
   set.update_candidates();
   return error(penalty, set.size()) <= tolerance ? Status::converged : Status::not_converged;
@@ -215,7 +216,7 @@ Status FrankWolfe<Scalar>::solve_unpenalised(double tolerance) {
     failures = moved ? 0 : failures + 1;
     const double before = std::exchange(current, error(0, set.active));
     if (current <= tolerance && last_change_ < kSmallStep) continue;
-    const bool due = model.waste(lost_share(before, current));
+    const bool due = model.outgrown(iteration) || model.waste(lost_share(before, current));
     if (!moved || due || (last_change_ > 5 * kSmallStep && !model.diagonal())) refresh(0);
   }
   return Status::not_converged;

@@ -13,7 +13,7 @@ namespace ordhinge::ordinal {
 template <class Scalar>
 class FrankWolfe {
  public:
-  FrankWolfe(const Problem<Scalar>& problem, Execution& execution, Index dense_limit = 2048);
+  FrankWolfe(const Problem<Scalar>& problem, Execution& execution, bool exact_model = false);
 
   // Fits the thresholds and the unpenalised variables. Every other call comes after this one.
   Status fit_null(double tolerance);

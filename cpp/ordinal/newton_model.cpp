@@ -1,21 +1,26 @@
 #include "ordinal/newton_model.hpp"
 
+#include <limits>
+#include <numeric>
 #include <utility>
 
 namespace ordhinge::ordinal {
 namespace {
 
 constexpr Index kWaveColumns = 192;  // of the Hessian, held at a time
+constexpr Index kMostFactored = 2048;
 
 }  // namespace
 
 template <class Scalar>
-NewtonModel<Scalar>::NewtonModel(WorkingSet<Scalar>& set, Index dense_limit)
+NewtonModel<Scalar>::NewtonModel(WorkingSet<Scalar>& set, bool exact)
     : set_(set),
       likelihood_(set.problem.likelihood),
-      dense_limit_(dense_limit),
+      dense_limit_(exact                          ? std::numeric_limits<Index>::max()
+                   : set.problem.columns.sparse() ? 0
+                                                  : kMostFactored),
       curvature_(likelihood_.make_curvature()),
-      changes_(ceil_div(set.score.size(), kBlockRows)) {}
+      changes_(ceil_div(set.score.size(), set.problem.columns.panel_rows())) {}
 
 template <class Scalar>
 void NewtonModel<Scalar>::refresh(double penalty) {
@@ -25,6 +30,7 @@ void NewtonModel<Scalar>::refresh(double penalty) {
   wasted_ = 0;
   factor_.clear();
   diagonal_.clear();
+  row_curves_.resize(0);
   for (Index j = 0; j < count; ++j) {
     columns_.assign(j + 1, 0.0);
     columns_[j] = band[j];
@@ -35,14 +41,30 @@ void NewtonModel<Scalar>::refresh(double penalty) {
 }
 
 template <class Scalar>
-bool NewtonModel<Scalar>::waste(double iterations) {
+double NewtonModel<Scalar>::refresh_cost(double k) const {
   // In multiplications at the speed of a matrix-vector product; a matrix product runs 3x as fast.
-  const double n = double(set_.score.size()), k = double(factor_.size());
+  const double n = double(set_.score.size()), column = set_.problem.columns.column_cost();
   const double all = double(set_.active), row = set_.thresholds > 1 ? 30 : 15;
-  const double refresh = n * (row + k * k / 6 + all * row / 5) + k * k * k / 3 + 100 * k;
-  const double iteration = n * (row + 2 * all) + k * k + 100 * all;
+  const double refresh =
+      n * row * (1 + k / 5) + column * (k * k / 6 + 2 * (all - k)) + k * k * k / 3 + 100 * k;
+  const double held = double(factor_.size());
+  return refresh / (n * row + 2 * column * all + held * held + 100 * all);
+}
+
+template <class Scalar>
+bool NewtonModel<Scalar>::waste(double iterations) {
   wasted_ += iterations;
-  return wasted_ * iteration >= refresh;
+  // A diagonal model is slow however fresh it is, and a refresh loses what the secants taught.
+  return wasted_ >= (diagonal() ? 30 : 0) + refresh_cost(double(factor_.size()));
+}
+
+template <class Scalar>
+bool NewtonModel<Scalar>::outgrown(int iterations) {
+  if (!diagonal() || set_.active > kMostFactored) return false;
+  // The Hessian would serve the next few points too.
+  if (iterations < 20 + refresh_cost(double(set_.active)) / 4) return false;
+  dense_limit_ = kMostFactored;
+  return true;
 }
 
 template <class Scalar>
@@ -72,11 +94,16 @@ void NewtonModel<Scalar>::extend_dense(Index end, const Observer& observe) {
 
 template <class Scalar>
 void NewtonModel<Scalar>::extend_diagonal() {
+  if (row_curves_.size() == 0) {
+    row_curves_ = curvature_.upper;
+    if (curvature_.lower.size() > 0) row_curves_ += curvature_.lower;
+    total_curve_ = row_curves_.sum() + kDamping<Scalar>;
+  }
   for (Index position = size(); position < set_.active; ++position) {
-    const Eigen::Map<const Vector<Scalar>> x(*set_.data(position), set_.score.size());
-    double curve = (curvature_.upper * x.square()).sum();
-    if (curvature_.lower.size() > 0) curve += (curvature_.lower * x.square()).sum();
-    diagonal_.push_back(curve + ridge(position) + kDamping<Scalar>);
+    const Moments sums = set_.problem.columns.moments(set_[position].column, row_curves_.data());
+    const double centre = sums.first / total_curve_;
+    const double curve = std::max(sums.second - centre * sums.first, 0.0);
+    diagonal_.push_back({curve + ridge(position) + kDamping<Scalar>, centre});
   }
 }
 
@@ -92,19 +119,29 @@ void NewtonModel<Scalar>::deactivate(Index position) {
 
 template <class Scalar>
 void NewtonModel<Scalar>::solve(double* x) {
+  if (!diagonal()) return void(factor_.solve(x));
+  // A centred column's coefficient moves every threshold by the centre.
+  const double pull = std::accumulate(x, x + set_.thresholds, 0.0);
+  double shift = 0, *rest = x + factor_.size();
+  for (const Diagonal& entry : diagonal_) {
+    *rest = (*rest + entry.centre * pull) / entry.curve;
+    shift += entry.centre * *rest++;
+  }
   factor_.solve(x);
-  for (std::size_t i = 0; i < diagonal_.size(); ++i) x[factor_.size() + i] /= diagonal_[i];
+  for (Index j = 0; j < set_.thresholds; ++j) x[j] += shift;
 }
 
 template <class Scalar>
 double NewtonModel<Scalar>::slope_change(const double* direction, Scalar* out) {
-  const Index thresholds = set_.thresholds, variables = set_.active - thresholds;
-  set_.sum_blocks(variables, 0, [&](Rows block, double*) {
-    Eigen::Map<Vector<Scalar>> change(out + block.begin, block.size());
+  const Matrix<Scalar>& matrix = set_.problem.columns;
+  const ColumnList variables = set_.columns(set_.thresholds, set_.active);
+  set_.sum_panels(variables.size, 0, [&](Rows panel, double*) {
+    Eigen::Map<Vector<Scalar>> change(out + panel.begin, panel.size());
     change.setZero();
-    add_combination(set_.data(thresholds), direction + thresholds, variables, block, out);
-    changes_[block.begin / kBlockRows] = change.abs().maxCoeff();
-    likelihood_.slope_change(curvature_, direction, block, out);
+    matrix.add_combination(variables, direction + set_.thresholds, panel, out);
+    changes_[panel.begin / matrix.panel_rows()] = change.abs().maxCoeff();
+    for_each_block(
+        panel, [&](Rows block) { likelihood_.slope_change(curvature_, direction, block, out); });
   });
   return *std::max_element(changes_.begin(), changes_.end());
 }

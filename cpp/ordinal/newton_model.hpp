@@ -16,14 +16,19 @@ using Snapshot = std::vector<Member>;
 template <class Scalar>
 class NewtonModel {
  public:
-  // With more than `dense_limit` active parameters, the variables' Hessian is taken as diagonal.
-  NewtonModel(WorkingSet<Scalar>& set, Index dense_limit);
+  // Unless it must be `exact`, the Hessian of many variables, or of sparse ones, is taken as
+  // diagonal once they are centred.
+  NewtonModel(WorkingSet<Scalar>& set, bool exact);
 
   // Freezes the curvature at the set's scores.
   void refresh(double penalty);
 
   // Counts `iterations` as lost, and says whether a refresh is now due.
   bool waste(double iterations);
+
+  // Says whether a point that has taken so many `iterations` would have been cheaper with the whole
+  // Hessian. If so, the next refresh builds it.
+  bool outgrown(int iterations);
 
   // Takes in the members that the set has activated since the last call. Each new Hessian column,
   // down to its diagonal, goes to `observe` if given.
@@ -47,16 +52,23 @@ class NewtonModel {
   void restore(const Snapshot& point);
 
  private:
+  struct Diagonal {
+    double curve, centre;  // of the centred column, and its mean, both weighted by the curvature
+  };
+
+  double refresh_cost(double factored) const;  // in iterations
   double ridge(Index position) const;
   void extend_dense(Index end, const Observer& observe);
   void extend_diagonal();
 
   WorkingSet<Scalar>& set_;
   const Likelihood<Scalar>& likelihood_;
-  const Index dense_limit_;
+  Index dense_limit_;  // of the active parameters
   Curvature<Scalar> curvature_;
-  InverseFactor<Scalar> factor_;  // of the leading parameters
-  std::vector<double> diagonal_;  // of the rest
+  InverseFactor<Scalar> factor_;    // of the leading parameters
+  std::vector<Diagonal> diagonal_;  // of the rest
+  Vector<Scalar> row_curves_;       // for those; empty until they need it
+  double total_curve_ = 0;
   std::vector<double> columns_, changes_;
   double penalty_ = 0, wasted_ = 0;
 };

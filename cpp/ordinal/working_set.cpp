@@ -10,9 +10,9 @@ WorkingSet<Scalar>::WorkingSet(const Problem<Scalar>& problem_, Execution& execu
       active(thresholds),
       score(Vector<Scalar>::Zero(problem.likelihood.rows().size())),
       slope(score.size()),
-      data_(thresholds, nullptr),
+      columns_(thresholds, -1),
       held_(problem.columns.size(), false),
-      changes_(ceil_div(score.size(), kBlockRows)) {
+      changes_(ceil_div(score.size(), problem.columns.panel_rows())) {
   members_.reserve(thresholds + 64);
   for (const double value : problem.likelihood.marginal_thresholds()) {
     members_.emplace_back().value = value;
@@ -32,7 +32,8 @@ void WorkingSet<Scalar>::add_candidate(Index column, double gradient) {
   member.l1 = problem.l1[column];
   member.l2 = problem.l2[column];
   member.gradient = gradient;
-  data_.push_back(problem.columns.column(column));
+  problem.columns.prepare(column);
+  columns_.push_back(column);
   held_[column] = true;
 }
 
@@ -40,20 +41,20 @@ template <class Scalar>
 void WorkingSet<Scalar>::drop_candidates() {
   for (Index i = active; i < size(); ++i) held_[members_[i].column] = false;
   members_.resize(active);
-  data_.resize(active);
+  columns_.resize(active);
 }
 
 template <class Scalar>
 void WorkingSet<Scalar>::activate(Index position) {
   std::swap(members_[position], members_[active]);
-  std::swap(data_[position], data_[active]);
+  std::swap(columns_[position], columns_[active]);
   ++active;
 }
 
 template <class Scalar>
 void WorkingSet<Scalar>::deactivate(Index position) {
   std::rotate(&members_[position], &members_[position] + 1, members_.data() + active);
-  std::rotate(&data_[position], &data_[position] + 1, data_.data() + active);
+  std::rotate(&columns_[position], &columns_[position] + 1, columns_.data() + active);
   --active;
 }
 
@@ -68,22 +69,25 @@ template <class Scalar>
 double WorkingSet<Scalar>::evaluate(Index count) {
   const double* values = threshold_values();
   for (Index i = thresholds; i < count; ++i) values_[i] = members_[i].value;
-  const Index variables = count - thresholds;
-  const Scalar* slopes = slope.data();
-  // A block's columns are read for the scores and again, from the cache, for the gradient.
-  double* gradient = sum_blocks(variables, count, [&](Rows block, double* sums) {
-    auto scores = score.segment(block.begin, block.size());
-    auto before = slope.segment(block.begin, block.size());
+  const Matrix<Scalar>& matrix = problem.columns;
+  const ColumnList variables = columns(thresholds, count);
+  // A panel's columns are read for the scores and again, from the cache, for the gradient.
+  double* gradient = sum_panels(variables.size, count, [&](Rows panel, double* sums) {
+    auto scores = score.segment(panel.begin, panel.size());
+    auto before = slope.segment(panel.begin, panel.size());
     before = scores;
     if (problem.offset) {
-      std::copy_n(problem.offset + block.begin, block.size(), scores.data());
+      std::copy_n(problem.offset + panel.begin, panel.size(), scores.data());
     } else {
       scores.setZero();
     }
-    add_combination(data(thresholds), values + thresholds, variables, block, score.data());
-    changes_[block.begin / kBlockRows] = (scores - before).abs().maxCoeff();
-    problem.likelihood.slopes(values, score.data(), block, slope.data(), sums);
-    add_dots(data(thresholds), variables, &slopes, 1, block, sums + thresholds, 0);
+    matrix.add_combination(variables, values + thresholds, panel, score.data());
+    changes_[panel.begin / matrix.panel_rows()] = (scores - before).abs().maxCoeff();
+    for_each_block(panel, [&](Rows block) {
+      problem.likelihood.slopes(values, score.data(), block, slope.data(), sums);
+    });
+    const Scalar* slopes = slope.data() + panel.begin;
+    matrix.add_dots(variables, &slopes, 1, panel, sums + thresholds, 0);
   });
   problem.likelihood.add_width_slopes(values, gradient);
   for (Index i = 0; i < count; ++i) {
@@ -96,7 +100,17 @@ double WorkingSet<Scalar>::evaluate(Index count) {
 
 template <class Scalar>
 void WorkingSet<Scalar>::candidate_products(const Scalar* vector, double* out) {
-  dots(data(active), size() - active, &vector, 1, problem.likelihood.rows(), out, 0, execution);
+  const Matrix<Scalar>& matrix = problem.columns;
+  const Index width = 8 * ceil_div(kTaskProducts, 8 * Index(matrix.column_cost()));
+  execution.for_each(ceil_div(size() - active, width), [&](Index task, int) {
+    const Index first = active + task * width;
+    const ColumnList list = columns(first, std::min(size(), first + width));
+    std::fill_n(out + task * width, list.size, 0.0);
+    matrix.for_each_panel(problem.likelihood.rows(), [&](Rows panel) {
+      const Scalar* part = vector + panel.begin;
+      matrix.add_dots(list, &part, 1, panel, out + task * width, 0);
+    });
+  });
 }
 
 template <class Scalar>
@@ -109,8 +123,10 @@ void WorkingSet<Scalar>::update_candidates() {
 template <class Scalar>
 const double* WorkingSet<Scalar>::find_curvature(Curvature<Scalar>& curvature) {
   const double* values = threshold_values();
-  double* band = sum_blocks(0, 2 * thresholds, [&](Rows block, double* sums) {
-    problem.likelihood.curves(values, score.data(), block, curvature, sums);
+  double* band = sum_panels(0, 2 * thresholds, [&](Rows panel, double* sums) {
+    for_each_block(panel, [&](Rows block) {
+      problem.likelihood.curves(values, score.data(), block, curvature, sums);
+    });
   });
   problem.likelihood.add_width_curves(values, band);
   return band;
@@ -122,23 +138,31 @@ void WorkingSet<Scalar>::add_hessian_columns(const Curvature<Scalar>& curvature,
   // A strip is one pass over the variables. Wide ones save passes once those outgrow the cache, and
   // the width changes no result.
   constexpr Index kNarrow = 6, kWide = 24;
-  const bool large = score.size() * end * (end - begin) > (1 << 20);
-  const bool wide = score.size() * end > (1 << 18) && end - begin >= kWide * execution.threads();
-  const Index width = wide ? kWide : kNarrow, strips = ceil_div(end - begin, width);
+  const Matrix<Scalar>& matrix = problem.columns;
+  const double pass = matrix.column_cost() * double(end);
+  const bool large = pass * double(end - begin) > (1 << 20);
+  const bool wide = pass > (1 << 18) && end - begin >= kWide * execution.threads();
+  const Index width = wide && !matrix.sparse() ? kWide : kNarrow;
+  const Index strips = ceil_div(end - begin, width);
   const auto strip = [&](Index task, int) {
     const Index first = begin + (strips - 1 - task) * width, count = std::min(width, end - first);
-    double* columns = out + (first - begin) * end;
-    alignas(64) Scalar weighted[kWide][kBlockRows];
+    const Index length = std::min(matrix.panel_rows(), score.size());
+    double* hessian = out + (first - begin) * end;
+    Vector<Scalar> buffer(count * length), expanded(matrix.sparse() ? score.size() : 0);
     const Scalar* right[kWide];
-    for_each_block(problem.likelihood.rows(), [&](Rows block) {
+    matrix.for_each_panel(problem.likelihood.rows(), [&](Rows panel) {
       if (large) execution.check();
       for (Index j = 0; j < count; ++j) {
-        problem.likelihood.hessian_column(curvature, *data(first + j), block, weighted[j],
-                                          columns + j * end);
-        right[j] = weighted[j];
+        const Scalar* x = matrix.read(columns_[first + j], panel, expanded.data());
+        Scalar* weighted = &buffer[j * length];
+        for_each_block(panel, [&](Rows block) {
+          problem.likelihood.hessian_column(
+              curvature, x, block, weighted + (block.begin - panel.begin), hessian + j * end);
+        });
+        right[j] = weighted;
       }
-      add_block_dots(data(thresholds), first + count - thresholds, right, count, block,
-                     columns + thresholds, end);
+      matrix.add_dots(columns(thresholds, first + count), right, count, panel, hessian + thresholds,
+                      end);
     });
   };
   execution.for_each(strips, strip, large);
@@ -147,8 +171,9 @@ void WorkingSet<Scalar>::add_hessian_columns(const Curvature<Scalar>& curvature,
 template <class Scalar>
 double WorkingSet<Scalar>::loss() {
   const double* values = threshold_values();
-  const double rows = *sum_blocks(0, 1, [&](Rows block, double* sum) {
-    *sum += problem.likelihood.loss(values, score.data(), block);
+  const double rows = *sum_panels(0, 1, [&](Rows panel, double* sum) {
+    for_each_block(
+        panel, [&](Rows block) { *sum += problem.likelihood.loss(values, score.data(), block); });
   });
   return rows + problem.likelihood.width_loss(values);
 }

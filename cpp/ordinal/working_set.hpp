@@ -11,7 +11,7 @@ namespace ordhinge::ordinal {
 
 template <class Scalar>
 struct Problem {
-  Columns<Scalar>& columns;
+  Matrix<Scalar>& columns;
   const Likelihood<Scalar>& likelihood;
   const double* l1;  // a value a column; infinite for one that is left out
   const double* l2;
@@ -61,21 +61,27 @@ class WorkingSet {
 
   double loss();  // at `score`
   const double* threshold_values();
-  const Scalar* const* data(Index position) const { return data_.data() + position; }
 
-  // Calls body(block, sums) for each block of rows, on the threads if `width` columns are worth
+  // The columns of the variables at positions [begin, end).
+  ColumnList columns(Index begin, Index end) const {
+    return {columns_.data() + begin, end - begin};
+  }
+
+  // Calls body(panel, sums) for each panel of rows, on the threads if `width` columns are worth
   // it, and returns the total of the `count` sums, added in an order that no thread count changes.
   template <class Body>
-  double* sum_blocks(Index width, Index count, Body&& body) {
-    const Index rows = score.size(), blocks = ceil_div(rows, kBlockRows);
-    const Index chunk = kBlockRows * std::max<Index>(2, ceil_div(blocks, 64));
+  double* sum_panels(Index width, Index count, Body&& body) {
+    const Matrix<Scalar>& matrix = problem.columns;
+    const Index rows = score.size(), panel = matrix.panel_rows();
+    const Index chunk = panel * ceil_div(std::max(2 * kBlockRows, ceil_div(rows, 64)), panel);
     const Index chunks = ceil_div(rows, chunk), stride = padded(count);
     sums_.assign(chunks * stride, 0.0);
     const auto task = [&](Index k, int) {
-      for_each_block({k * chunk, std::min(rows, (k + 1) * chunk)},
-                     [&](Rows block) { body(block, sums_.data() + k * stride); });
+      matrix.for_each_panel({k * chunk, std::min(rows, (k + 1) * chunk)},
+                            [&](Rows part) { body(part, sums_.data() + k * stride); });
     };
-    execution.for_each(chunks, task, rows * (width + 32) > (1 << 17));
+    const double work = double(width) * matrix.column_cost() + double(32 * rows);
+    execution.for_each(chunks, task, work > kTaskProducts / 2);
     for (Index k = 1; k < chunks; ++k) {
       for (Index i = 0; i < count; ++i) sums_[i] += sums_[k * stride + i];
     }
@@ -90,7 +96,7 @@ class WorkingSet {
 
  private:
   std::vector<Member> members_;
-  std::vector<const Scalar*> data_;  // each member's column
+  std::vector<Index> columns_;  // each member's column
   std::vector<char> held_;
   std::vector<double> values_, sums_, changes_;
 };

@@ -1,4 +1,5 @@
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
@@ -7,13 +8,13 @@ from ordhinge.ordinal.problem import Problem
 
 def padded(rows: int) -> int: ...
 def standardize(
-    x: np.ndarray,
+    x: Any,  # an array, or a sparse matrix in canonical CSC form
     *,
     rows: np.ndarray | None = None,
     weights: np.ndarray | None = None,
     single: bool = False,
     threads: int,
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]: ...
+) -> tuple[Any, np.ndarray, np.ndarray]: ...
 def path(
     problem: Problem,
     *,

@@ -107,6 +107,8 @@ def lasso_path(
 
     Parameters
     ----------
+    X : samples by predictors. A SciPy sparse matrix stays sparse.
+    y : each sample's class.
     classes : the classes from lowest to highest; needed for three or more text labels.
     penalties, radii : where to fit, in any order. By default, `n_points` penalties fall evenly on
         a log scale, from where the first variable enters to `min_ratio` of that.
@@ -138,20 +140,21 @@ def lasso_path(
     order = np.argsort(-grid if radii is None else grid, kind="stable")
     threads = thread_count(n_jobs)
 
-    encoder, matrix = FeatureEncoder.fit(X)
+    encoder, matrix = FeatureEncoder.fit(X, sparse=True)
+    n_rows = matrix.shape[0]
     if total * matrix.shape[1] > MAX_PATH_CELLS:
         raise ValueError(
             f"{total:,} points of {matrix.shape[1]:,} coefficients are over the limit of "
             f"{MAX_PATH_CELLS:,} values. Ask for fewer points."
         )
-    weights = check_weights(sample_weight, len(matrix))
-    codes, labels = encode_response(y, classes, n_rows=len(matrix), weights=weights)
+    weights = check_weights(sample_weight, n_rows)
+    codes, labels = encode_response(y, classes, n_rows=n_rows, weights=weights)
     problem = Problem.build(
         matrix,
         codes,
         len(labels),
         weights=weights,
-        offset=check_vector(offset, len(matrix), "offset"),
+        offset=check_vector(offset, n_rows, "offset"),
         link=link,
         l1_ratio=l1_ratio,
         penalty_factor=penalty_factor,

@@ -17,7 +17,7 @@ STATUSES = np.array(["converged", "not converged", "separation"])  # by the core
 class Problem:
     """The core reads the first eight fields. Its coefficients are on the standardised scale."""
 
-    design: np.ndarray  # the working copy: a padded row for each column of X
+    design: Any  # the working copy: a padded row for each column of X, or its CSC arrays
     labels: np.ndarray
     n_classes: int
     weights: np.ndarray | None
@@ -26,13 +26,13 @@ class Problem:
     l1: np.ndarray  # the penalty is l1 |b| + l2 b^2 / 2; an infinite l1 leaves a column out
     l2: np.ndarray
     radius_weights: np.ndarray  # the radius is the sum of these times |b|
-    means: np.ndarray
+    means: np.ndarray  # what was subtracted: 0 for a sparse column that is at most half filled
     scales: np.ndarray  # 1 for a constant column
 
     @classmethod
     def build(
         cls,
-        matrix: np.ndarray,
+        matrix: Any,
         codes: np.ndarray,
         n_classes: int,
         *,
@@ -44,6 +44,7 @@ class Problem:
         standardize: bool = True,
         threads: int = 1,
     ) -> Self:
+        """`matrix` is an array of floats, or a sparse matrix in canonical CSC form."""
         check_choice(link, "link", LINKS)
         if not 0 <= l1_ratio <= 1:
             raise ValueError(f"l1_ratio must be from 0 to 1, not {l1_ratio!r}.")
