@@ -223,6 +223,7 @@ def test_the_model_file(model, tmp_path):
         ({"fitted": record["fitted"] | {"coef": [1]}}, "coef has shape"),
         ({"fitted": record["fitted"] | {"thresholds": [1, 0]}}, "out of order"),
         ({"inputs": {}}, "lacks 'n_columns'"),
+        ({"parameters": {}}, "lacks 'link'"),
     ]:
         file.write_text(json.dumps(record | change))
         with pytest.raises(ValueError, match=message):

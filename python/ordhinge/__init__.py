@@ -1,7 +1,22 @@
 """Ordinal lasso, knockoff networks and NN-MARS, on a C++ core."""
 
 from importlib import import_module
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from ordhinge import plot as plot
+    from ordhinge import simulate as simulate
+    from ordhinge.data import read_table as read_table
+    from ordhinge.knockoffs.change_points import change_point_selection as change_point_selection
+    from ordhinge.mars.classifier import NNMARSClassifier as NNMARSClassifier
+    from ordhinge.model_file import load_model as load_model
+    from ordhinge.network.infer import infer_network as infer_network
+    from ordhinge.network.result import Network as Network
+    from ordhinge.ordinal.lasso import OrdinalLasso as OrdinalLasso
+    from ordhinge.ordinal.lasso_cv import OrdinalLassoCV as OrdinalLassoCV
+    from ordhinge.ordinal.path import LassoPath as LassoPath
+    from ordhinge.ordinal.path import lasso_path as lasso_path
+    from ordhinge.selection.selector import KnockoffSelector as KnockoffSelector
 
 __version__ = "0.1.0"
 

@@ -18,6 +18,9 @@ if TYPE_CHECKING:
 FORMAT = "ordhinge model"
 VERSION = 2
 _MODELS = ("NNMARSClassifier", "OrdinalLasso", "OrdinalLassoCV")
+# An option that a file lacks takes its default, except these, which decide what the model predicts.
+# Each comes with the first version that has it.
+_REQUIRED = {"link": 1, "family": 2, "formula": 2}
 
 
 def save_model(model: "CumulativeClassifier", path: str | PathLike[str]) -> None:
@@ -80,6 +83,9 @@ def _restore(record: dict[str, Any]) -> "CumulativeClassifier":
     if record["model"] not in _MODELS:
         raise ValueError(f"{record['model']!r} is not a known model")
     model = getattr(ordhinge, record["model"])(**record["parameters"])
+    for name, since in _REQUIRED.items():
+        if record["version"] >= since and hasattr(model, name) and name not in record["parameters"]:
+            raise KeyError(name)
     labels = list(record["classes"])
     if len(set(labels)) != len(labels) or len(labels) < 2:
         raise ValueError("it needs at least two distinct classes")
