@@ -49,7 +49,8 @@ SAME = {
     "empty outer columns": "".join(f",{line},\n" for line in CLEAN.splitlines()),
     "question mark": CLEAN.replace(",,", ",?,"),
     "typography": CLEAN.replace("-", "\N{MINUS SIGN}").replace("è", "e\u0300"),
-    "column types": HEADER + "#q2:types,numeric,numeric,categorical\n" + "".join(ROWS),
+    "column types": HEADER + "#q2:types,numeric,numeric,\n" + "".join(ROWS),
+    "words for missing": CLEAN.replace(",,", ",Not provided,"),
 }
 REFUSED = {
     "empty": ("\n", "empty"),
@@ -165,7 +166,7 @@ def test_biom(read, tmp_path):
         table.to_hdf5(file, "test")
     assert_qiime(read_table(tmp_path / "hdf5.biom"))
     with pytest.raises(ValueError, match="BIOM"):
-        read("{", "json.biom")
+        read(table.to_json("test")[:-20], "json.biom")
 
 
 def test_a_qiime_table_whose_columns_were_moved_or_added_to(tmp_path):

@@ -1,7 +1,7 @@
 """Columns of labels: which cells are blank, and the distinct values of the others."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Collection, Iterable, Set
 from itertools import islice
 from typing import Any
 
@@ -10,6 +10,11 @@ import numpy as np
 # Text that stands for a missing value. "None" is not here, as it is a usual name for a grade.
 BLANKS = frozenset(
     {"", "?", ".", "NA", "na", "N/A", "n/a", "NaN", "nan", "NAN", "NULL", "null", "<NA>", "#N/A"}
+)
+# INSDC's terms for a missing value, which public metadata use. Some add a reason after a colon.
+_MISSING_TERM = re.compile(
+    r"(missing|not[ _](applicable|available|collected|provided)|restricted[ _]access)( ?:.*)?",
+    re.IGNORECASE,
 )
 
 
@@ -37,6 +42,22 @@ def as_number(label: Any) -> float | None:
         return None
 
 
+def is_missing_term(label: object) -> bool:
+    return isinstance(label, str) and bool(_MISSING_TERM.fullmatch(label))
+
+
+def blank_labels(
+    labels: Collection[Any], is_number: Callable[[str], bool] | None = None
+) -> Set[str]:
+    """The labels that mean "missing" in a column. Among numbers, `not provided` is one of them."""
+    terms = set(filter(is_missing_term, labels))
+    if terms and (others := set(labels) - terms - BLANKS):
+        spells_number = is_number or (lambda label: as_number(label) is not None)
+        if all(spells_number(label) for label in others if isinstance(label, str)):
+            return BLANKS | terms
+    return BLANKS
+
+
 def factorize(values: Any) -> tuple[np.ndarray, list[Any]]:
     """Codes (-1 for a blank) and the labels that occur, without the space around text.
 
@@ -55,15 +76,19 @@ def factorize(values: Any) -> tuple[np.ndarray, list[Any]]:
                 f"Each cell of the argument must be a string or a number ({error})."
             ) from None
         found = uniques.tolist()
+    found = list(map(_plain, found))
+    blanks = blank_labels(found)
     positions: dict[Any, int] = {}
     recode = np.full(len(found) + 1, -1, np.int32)
     for code, label in enumerate(found):
-        if isinstance(label, bytes):
-            label = label.decode()
-        if isinstance(label, np.generic):
-            label = label.item()
-        if isinstance(label, str):
-            label = label.strip()
-        if label not in BLANKS:
+        if label not in blanks:
             recode[code] = positions.setdefault(label, len(positions))
     return recode[codes], list(positions)
+
+
+def _plain(label: Any) -> Any:
+    if isinstance(label, bytes):
+        label = label.decode()
+    if isinstance(label, np.generic):
+        label = label.item()
+    return label.strip() if isinstance(label, str) else label

@@ -6,7 +6,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
 from typing import Any, NamedTuple, Self
 
@@ -19,11 +19,13 @@ PREFIXES = dict(zip(RANKS, "dkpcofgst", strict=True))
 _BY_PREFIX = {prefix: rank for rank, prefix in PREFIXES.items()} | {"sk": "domain"}
 _BY_PREFIX |= {f"D_{k}": rank for k, rank in enumerate(RANKS[1:-1])}
 _BY_HEADER = {rank: rank for rank in RANKS} | {"superkingdom": "domain"}
+_BY_HEADER |= {f"rank{k}": rank for k, rank in enumerate(RANKS[1:-1], 1)}  # phyloseq's
+_DOMAINS = {"archaea", "bacteria", "eukarya", "eukaryota", "fungi", "root", "viruses"}
 _LINEAGE_HEADERS = {"taxonomy", "consensuslineage", "taxon", "lineage"}
 _PREFIXED = re.compile(r"([a-z]|sk|D_\d+)__(.*)", re.DOTALL)
-_CONFIDENCE = re.compile(r"\(\d+(\.\d+)?\)$")
+_CONFIDENCE = re.compile(r"\(\d{1,3}(\.\d+)?\)$")
 # How classifiers fill the ranks that they could not reach.
-_UNNAMED = re.compile(r"_*|unassigned|unknown|(.*_)?unclassified", re.IGNORECASE)
+_UNNAMED = re.compile(r"_*|unassigned|unclassified|unidentified|unknown", re.IGNORECASE)
 _SEQUENCE = re.compile(r"[ACGTUN]{40,}", re.IGNORECASE)
 _HASH = re.compile(r"[0-9a-f]{32,}")
 
@@ -44,22 +46,42 @@ class Level(NamedTuple):
 @lru_cache(maxsize=2**16)
 def levels(lineage: str) -> tuple[Level, ...]:
     """The named levels, from the top. Without prefixes, they count from the kingdom down."""
-    parts = [
-        _CONFIDENCE.sub("", part.strip()).strip('"') for part in re.split("[;|]", lineage.strip())
-    ]
+    parts = [part.strip().strip('"') for part in _parts(lineage)]
+    if all(_CONFIDENCE.search(part) for part in parts if part):
+        parts = [_CONFIDENCE.sub("", part).strip('"') for part in parts]
     if parts[0].casefold() == "root":
         del parts[0]
     matches = [_PREFIXED.fullmatch(part) for part in parts]
-    found = []
+    found: list[Level] = []
     for k, (part, match) in enumerate(zip(parts, matches, strict=True)):
         if match:
             rank, name = _BY_PREFIX.get(match[1]), match[2].strip()
         else:
             rank, name = (None if any(matches) or k > 6 else RANKS[k + 1]), part
-        # MetaPhlAn's own `s__Blautia_unclassified` is a clade; mothur's has no prefix.
-        if name not in BLANKS and not _UNNAMED.fullmatch(name.replace("_", "-") if match else name):
+        # mothur repeats the last name that it reached, as `Lachnospiraceae_unclassified`. Under a
+        # new prefix, such a name is one of MetaPhlAn's clades.
+        filler = name.endswith("_unclassified") and (
+            not match or (found and found[-1].rank == rank)
+        )
+        if not (filler or name in BLANKS or _UNNAMED.fullmatch(name)):
             found.append(Level(rank, name, part))
     return tuple(found)
+
+
+def _parts(lineage: str) -> list[str]:
+    """The first separator is the only one, as names may contain the other."""
+    separator = re.search("[;|]", lineage)
+    return lineage.split(separator[0]) if separator else [lineage]
+
+
+def spell(named: Sequence[Level], separator: str) -> str:
+    """Levels as a lineage. Prefixes are added if the position of a name would not give its rank."""
+    ranks = tuple("kingdom" if level.rank == "domain" else level.rank for level in named)
+    in_place = ranks == RANKS[1:-1][: len(named)]
+    return separator.join(
+        f"{PREFIXES[rank]}__{text}" if rank and text == name and not in_place else text
+        for rank, name, text in named
+    )
 
 
 def split_ranks(lineage: str) -> dict[str, str]:
@@ -78,11 +100,16 @@ def is_lineage(name: object) -> bool:
     """Whether a name spells a lineage: it has a rank's prefix, or starts from a domain."""
     if not isinstance(name, str):
         return False
-    first = re.split("[;|]", name, maxsplit=1)[0]
+    first, *rest = _parts(name)
     if match := _PREFIXED.fullmatch(first):
-        return match[1] in _BY_PREFIX
-    domains = {"bacteria", "archaea", "eukaryota", "eukarya", "fungi", "viruses", "root"}
-    return first != name and _CONFIDENCE.sub("", first).casefold() in domains
+        return match[1] in _BY_PREFIX or match[1] == "r"
+    return bool(rest) and _is_top(first)
+
+
+def _is_top(name: str) -> bool:
+    """Whether a name is a domain, or stands for the reads that reached none."""
+    plain = _CONFIDENCE.sub("", name).casefold()
+    return plain in _DOMAINS or bool(plain and _UNNAMED.fullmatch(plain))
 
 
 def is_sequence(name: object) -> bool:
@@ -99,7 +126,7 @@ def short_label(name: str, lineage: str = "") -> str:
     """A name for a plot: a lineage's lowest taxon, or an id with the lowest taxon of `lineage`."""
     if is_lineage(name):
         taxon = _lowest_taxon(name)
-        stops_early = taxon and re.split("[;|]", name)[-1] == UNCLASSIFIED
+        stops_early = taxon and _parts(name)[-1] == UNCLASSIFIED
         return f"{taxon} (unclassified)" if stops_early else taxon or name
     brief = name[:6] if is_hash(name) else f"{name[:4]}…{name[-4:]}" if is_sequence(name) else name
     taxon = _lowest_taxon(lineage)
@@ -133,12 +160,18 @@ def taxonomy_columns(names: Iterable[Any]) -> list[Any]:
     return [name for name in names if name_key(name) in _LINEAGE_HEADERS | _BY_HEADER.keys()]
 
 
+def taxonomy_from_names(names: Iterable[Any]) -> Taxonomy:
+    """Names that are lineages are their own taxonomy."""
+    words = [name for name in names if isinstance(name, str)]
+    if not any(map(is_lineage, words)):
+        return Taxonomy()
+    return Taxonomy((name, name) for name in words if is_lineage(name) or _is_top(name))
+
+
 def taxonomy_from_columns(table: Any) -> Taxonomy:
     """The lineages in a DataFrame of taxa: from its column of lineages, or its columns of ranks."""
     cells = {
-        name_key(name): [
-            cell.strip() if isinstance(cell, str) else "" for cell in table[name].tolist()
-        ]
+        name_key(name): list(map(as_lineage, table[name].tolist()))
         for name in taxonomy_columns(table.columns)
     }
     ranks = {_BY_HEADER[key]: column for key, column in cells.items() if key in _BY_HEADER}
@@ -147,18 +180,21 @@ def taxonomy_from_columns(table: Any) -> Taxonomy:
         lineages = whole[0]
     else:
         order = sorted(ranks, key=RANKS.index)
-        lineages = [_joined(order, names) for names in zip(*map(ranks.get, order), strict=True)]
+        rows = zip(*(ranks[rank] for rank in order), strict=True)
+        lineages = [_from_ranks(order, names) for names in rows]
     return Taxonomy(zip(map(str, table.index), lineages, strict=False))
 
 
-def _joined(ranks: list[str], names: tuple[str, ...]) -> str:
-    """Prefixes are added only where the position of a name would not give its rank."""
-    named = [(rank, name) for rank, name in zip(ranks, names, strict=True) if name not in BLANKS]
-    from_top = ["kingdom" if rank == "domain" else rank for rank, _ in named]
-    if tuple(from_top) == RANKS[1:-1][: len(named)]:
-        return "; ".join(name for _, name in named)
-    return "; ".join(
-        name if _PREFIXED.fullmatch(name) else f"{PREFIXES[rank]}__{name}"
-        for rank, name in named
-        if not _UNNAMED.fullmatch(name)
-    )
+def _from_ranks(ranks: list[str], names: tuple[str, ...]) -> str:
+    pairs = zip(ranks, names, strict=True)
+    named = [level._replace(rank=rank) for rank, name in pairs for level in levels(name)[-1:]]
+    return spell(named, "; ")
+
+
+def as_lineage(value: Any) -> str:
+    """One text for a lineage that may be text, a list of names with gaps, or missing."""
+    if isinstance(value, bytes):
+        value = value.decode()
+    if isinstance(value, str):
+        return value.strip()
+    return "; ".join(map(as_lineage, value)).rstrip("; ") if isinstance(value, Iterable) else ""

@@ -31,7 +31,10 @@ _ADVICE = {
     ", or make y an ordered categorical": "",
     "The labels of y": "The labels of the target",
     "Leave it out.": "Name it in --exclude or --id-column.",
-    "Leave them out, or name them as covariates or groups": "See --exclude and --covariates",
+    "Leave them out, or name them as covariates or groups": (
+        "Order ratings with --levels, or see --exclude and --covariates"
+    ),
+    "Choose another folder": "Choose another --out",
     "give groups": "give --groups",
 }
 
@@ -80,7 +83,7 @@ def _run(args: argparse.Namespace) -> None:
     from ordhinge._ownership import usual_names
 
     module = import_module(f"{__name__}.{args.command}")
-    args.out = args.out.expanduser()
+    vars(args).update({name: _normalized(value) for name, value in vars(args).items()})
     names = [*usual_names(args.command), *getattr(module, "OUTPUTS", ())]
     is_file = args.out.suffix.lower() == getattr(module, "OUT_FILE_SUFFIX", None)
     inputs = [path for name, value in vars(args).items() if name != "out" for path in _paths(value)]
@@ -88,9 +91,19 @@ def _run(args: argparse.Namespace) -> None:
         module.run(args)
 
 
+def _normalized(value: Any) -> Any:
+    from ordhinge.cli.options import typed
+
+    if isinstance(value, list):
+        return list(map(_normalized, value))
+    if isinstance(value, Path):
+        return value.expanduser()
+    return typed(value) if isinstance(value, str) else value
+
+
 def _paths(value: Any) -> list[Path]:
     items = value if isinstance(value, list) else [value]
-    return [item.expanduser() for item in items if isinstance(item, Path)]
+    return [item for item in items if isinstance(item, Path)]
 
 
 def _parser(chosen: str | None) -> argparse.ArgumentParser:

@@ -1,14 +1,16 @@
 """Options that several commands share."""
 
+import unicodedata
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 from typing import Any
 
+from ordhinge._inputs.lineages import RANKS
 from ordhinge.scoring.normalization import NORMALIZATIONS
 
 
 def add_file_arguments(parser: ArgumentParser, *, several: bool = False) -> None:
-    """FILE and how to read it, for `reading.read_files`. With `several`, FILE is a list."""
+    """FILE and how to read it, for `files.read_files`. With `several`, FILE is a list."""
     parser.add_argument(
         "file",
         type=Path,
@@ -17,12 +19,40 @@ def add_file_arguments(parser: ArgumentParser, *, several: bool = False) -> None
         help="a table: CSV, TSV, xlsx, Parquet, BIOM, .qza, .h5ad, or as mothur, MetaPhlAn, "
         "Kraken, Bracken, HUMAnN or DADA2 write it" + "; several are joined by sample id" * several,
     )
+    repeatable: dict[str, Any] = {"nargs": "+", "action": "extend"} if several else {}
     group = parser.add_argument_group("reading FILE")
+    group.add_argument(
+        "--taxonomy",
+        type=Path,
+        metavar="FILE",
+        help="the lineages of the variables" + "; one for each table, in their order" * several,
+        **repeatable,
+    )
+    group.add_argument(
+        "--rank",
+        type=str.lower,
+        choices=RANKS,
+        metavar="RANK",
+        help="sum taxa to it, such as genus",
+    )
+    group.add_argument(
+        "--metadata",
+        type=Path,
+        metavar="FILE",
+        help="a table, joined by sample id, in which to find the columns that other options name",
+    )
+    group.add_argument(
+        "--where",
+        action="append",
+        default=[],
+        metavar="COLUMN=VALUE",
+        help="keep only these samples; repeat it for further values or columns",
+    )
     group.add_argument(
         "--orientation",
         choices=("auto", "samples-in-rows", "samples-in-columns"),
         default="auto",
-        help="auto means rows, except in QIIME and BIOM files",
+        help="auto means rows, unless the format or the names show that the rows are taxa",
     )
     group.add_argument(
         "--id-column",
@@ -31,7 +61,9 @@ def add_file_arguments(parser: ArgumentParser, *, several: bool = False) -> None
         "like an id)",
     )
     group.add_argument("--no-id-column", action="store_false", dest="id_column", default=None)
-    group.add_argument("--sheet", help="the sheet, if a workbook has several tables")
+    group.add_argument(
+        "--sheet", help="the sheet, .h5ad layer or mothur label, if there are several"
+    )
     group.add_argument("--decimal", choices=(".", ","), metavar="MARK", help="'.' or ','")
     group.add_argument("--encoding", default="utf-8-sig", help="if it is not UTF-8")
     group.add_argument(
@@ -56,10 +88,10 @@ def add_column_arguments(
     group.add_argument("--exclude", **names, help="leave out these variables")
     group.add_argument("--categorical", **names, help="read these as categories, not numbers")
     group.add_argument(
-        "--metadata",
-        type=Path,
-        metavar="FILE",
-        help="a table, joined by sample id, in which to find the columns that other options name",
+        "--levels",
+        nargs="+",
+        metavar="LEVEL",
+        help="the order of ratings that are written as text, lowest first",
     )
     group.add_argument("--groups", metavar="COLUMN", help="the subject, if samples are repeated")
     if covariates:
@@ -102,6 +134,12 @@ def add_knockoff_arguments(parser: ArgumentParser) -> None:
     group.add_argument("--seed", type=int, dest="random_state", metavar="N", help="(default: 0)")
     group.add_argument("--device", help="cpu (the default) or cuda")
     add_threads_argument(parser)
+
+
+def typed(word: str) -> str:
+    """A word of the command line as a table spells it, even if the locale could not decode it."""
+    text = word.encode("utf-8", "surrogateescape").decode("utf-8", "replace")
+    return unicodedata.normalize("NFC", text)
 
 
 def given(args: Namespace, *names: str) -> dict[str, Any]:

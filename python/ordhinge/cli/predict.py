@@ -7,8 +7,9 @@ from typing import Any
 import pandas as pd
 
 from ordhinge._output import staged_file, write_csv
+from ordhinge.cli.files import read_files, require_columns
 from ordhinge.cli.options import add_file_arguments
-from ordhinge.cli.reading import drop_missing, read_file, require_columns
+from ordhinge.cli.reading import drop_missing
 from ordhinge.model_file import load_model
 
 OUT_FILE_SUFFIX = ".csv"  # such an --out is the file itself, not its folder
@@ -31,9 +32,11 @@ def run(args: Namespace) -> None:
     path = args.out if args.out.suffix.lower() == OUT_FILE_SUFFIX else args.out / "predictions.csv"
     model = load_model(args.model / "model.json" if args.model.is_dir() else args.model)
     encoder = model.encoder_
-    table = read_file(args, [encoder.columns[j] for j in encoder.levels])
+    files = read_files(args, encoder.names or (), [encoder.columns[j] for j in encoder.levels])
+    table = files.table
     if encoder.names is None:
         print("The model has no column names, so columns are matched by position.")
+        table = table[list(files.home)]
     else:
         require_columns(table, encoder.names)
         table = table[encoder.names]

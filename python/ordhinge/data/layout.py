@@ -7,10 +7,13 @@ import unicodedata
 from collections import Counter
 from dataclasses import dataclass
 from itertools import chain, islice
+from typing import NamedTuple
 
-from ordhinge._inputs import BLANKS, listing
+from ordhinge._inputs.labels import BLANKS, is_missing_term, listing
 
 _HEAD_LINES = 100
+_FEWEST_HEAD_LINES = 16
+_HEAD_BYTES = 500_000
 _HEAD_CELLS = 50_000
 
 # A number as written with each decimal mark; the other mark may group its thousands.
@@ -22,6 +25,14 @@ NUMBER = {
     )
     for point, group in (".,", ",.")
 }
+
+
+class Head(NamedTuple):
+    """The first rows that hold something."""
+
+    separator: str
+    rows: list[list[str]]
+    lines: list[int]  # the line on which each row ends
 
 
 @dataclass
@@ -37,38 +48,41 @@ def clean(cell: str) -> str:
     return unicodedata.normalize("NFC", cell).replace("\xa0", " ").strip()
 
 
-def find_layout(data: bytes, separator: str | None) -> Layout:
-    lines = [line.decode() for line in islice(io.BytesIO(data), _HEAD_LINES)]
-    separator = separator or _find_separator(lines)
-    records = _records(lines, separator)
+def read_head(text: bytes) -> Head:
+    lines: list[str] = []
+    size = 0
+    for line in islice(io.BytesIO(text), _HEAD_LINES):
+        lines.append(line.decode())
+        if (size := size + len(line)) > _HEAD_BYTES and len(lines) >= _FEWEST_HEAD_LINES:
+            break
+    separator = _find_separator(lines)
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    tidy = str.strip if all(map(str.isascii, lines)) else clean
+    try:
+        records = [(list(map(tidy, cells)), reader.line_num) for cells in reader]
+    except csv.Error as error:
+        raise ValueError(f"line {reader.line_num} cannot be split into cells: {error}.") from None
+    records = [(cells, line) for cells, line in records if any(cells)]
     if not records:
         raise ValueError("it is empty.")
-    rows = [cells for _, cells in records]
+    return Head(separator, [cells for cells, _ in records], [line for _, line in records])
+
+
+def find_layout(head: Head) -> Layout:
+    rows = head.rows
     used = {j for cells in rows[len(rows) // 2 :] for j, cell in enumerate(cells) if cell}
     header = next((k for k, cells in enumerate(rows) if _is_header(cells, used)), 0)
     first = header + 1
-    while first < len(rows) and _is_directive(rows[first]):
+    while first < len(rows) and rows[first][0].startswith("#") and not any(rows[first][1:]):
         first += 1
     names, body = rows[header], rows[first:]
     if not body:
         raise ValueError("it has a header but no rows of data.")
-    _refuse_second_header(body, records[first][0])
     unnamed_last = len(names) in used and all(len(cells) == len(names) + 1 for cells in body)
     if unnamed_last and names[0] and len({cells[0] for cells in body}) == len(body):
         names = ["", *names]  # R's write.table leaves out the cell above the row names
     names = names + [""] * (max(map(len, body)) - len(names))
-    return Layout(separator, names, records[first - 1][0], body)
-
-
-def _records(lines: list[str], separator: str) -> list[tuple[int, list[str]]]:
-    """The rows that hold something, each with the line on which it ends."""
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
-    tidy = str.strip if all(map(str.isascii, lines)) else clean
-    try:
-        records = [(reader.line_num, list(map(tidy, cells))) for cells in reader]
-    except csv.Error as error:
-        raise ValueError(f"line {reader.line_num} cannot be split into cells: {error}.") from None
-    return [(line, cells) for line, cells in records if any(cells)]
+    return Layout(head.separator, names, head.lines[first - 1], body)
 
 
 def _find_separator(lines: list[str]) -> str:
@@ -94,24 +108,20 @@ def _is_header(cells: list[str], used: set[int]) -> bool:
     return 2 * len(filled) > len(used) or filled == used - {min(used)}
 
 
-def _is_directive(cells: list[str]) -> bool:
-    """QIIME's metadata files have comments and column types below the header."""
-    return cells[0].startswith("#q2:") or (cells[0].startswith("#") and not any(cells[1:]))
-
-
-def _refuse_second_header(body: list[list[str]], line: int) -> None:
+def refuse_second_header(layout: Layout) -> None:
     """The first row of data has words or dashes where the next two rows have numbers."""
 
     def is_number(cell: str) -> bool:
         return any(pattern.fullmatch(cell) for pattern in NUMBER.values())
 
+    body = layout.rows
     columns = islice(zip(*body[:3], strict=False), 200) if len(body) > 2 else ()
     above = [first for first, *below in columns if all(map(is_number, below))]
-    words = [cell for cell in above if cell not in BLANKS and not is_number(cell)]
+    words = [c for c in above if not (c in BLANKS or is_missing_term(c) or is_number(c))]
     if len(words) > max(1, len(above) / 2):
         raise ValueError(
-            f"line {line} has text ({listing(words, 3)}) above columns of numbers. If it is a row "
-            "of units or a second header, leave just one row of column names."
+            f"line {layout.body_line + 1} has text ({listing(words, 3)}) above columns of numbers. "
+            "If it is a row of units or a second header, leave just one row of column names."
         )
 
 

@@ -1,11 +1,18 @@
 """Which column names the rows, and whether those rows are samples or variables."""
 
 import re
+from collections.abc import Callable, Collection
 
 import pandas as pd
 
 from ordhinge._inputs.labels import as_number, listing, name_key
-from ordhinge._inputs.lineages import Taxonomy
+from ordhinge._inputs.lineages import (
+    is_hash,
+    is_lineage,
+    is_sequence,
+    taxonomy_columns,
+    taxonomy_from_columns,
+)
 from ordhinge._inputs.options import check_choice
 
 ORIENTATIONS = ("auto", "samples-in-rows", "samples-in-columns")
@@ -14,18 +21,18 @@ _SAMPLE_IDS = {"id", "sample", "sampleid", "samplename", "unnamed0"}
 _QIIME_IDS = {"otuid", "featureid"}
 _TAXON_IDS = {"otu", "otus", "asv", "asvid", "taxon", "taxa", "taxonid", "taxonomy", "cladename"}
 _LINEAGES = {"taxonomy", "consensuslineage"}
-_RANKS = {"domain", "kingdom", "phylum", "class", "order", "family", "genus", "species", "taxon"}
 _ENDS_IN_ID = re.compile(r"[\W_](id|Id|ID)$|[a-z](Id|ID)$")
+_NUMBERED_TAXON = re.compile(r"(asv|esv|[a-z]?otu|denovo|taxon)[\W_]?\d+", re.IGNORECASE)
+_PERHAPS_NUMBERED_TAXON = re.compile(r"(sp|seq|SV)_?\d+")
+_LATIN_NAME = re.compile(
+    r"[a-z](bacter|bacterium|bacteria|bacillus|coccus|monas|vibrio|myces|plasma|spira|ella|oides"
+    r"|aceae|ales|ota|etes|cutes)([\W_]|$)"
+)
 
 
 def names_sample_id(name: object) -> bool:
     """Whether a column of this name holds the sample ids, wherever it stands."""
     return name_key(name) in _SAMPLE_IDS
-
-
-def names_feature_id(name: object) -> bool:
-    """Whether a column of this name holds QIIME's taxon ids, wherever it stands."""
-    return name_key(name) in _QIIME_IDS
 
 
 def names_id(name: str) -> bool:
@@ -44,33 +51,89 @@ def holds_ids(column: pd.Series) -> bool:
     return 2 * words > len(first) and 2 * len(present) > len(column) and present.is_unique
 
 
+def find_id_column(
+    names: list[str], first: int, id_column: str | int | None, kept: Collection[str]
+) -> int | None:
+    """The column that the user or the header names as the id. Those before `first` are empty."""
+    if id_column is False:
+        return None
+    if isinstance(id_column, int):
+        if not 0 <= id_column < len(names) - first:
+            raise ValueError(f"it has no column at position {id_column}.")
+        return first + id_column
+    if id_column is not None:
+        if id_column not in names:
+            raise ValueError(f"it has no column {id_column!r}; its columns are {listing(names)}.")
+        return names.index(id_column)
+    if (j := next((j for j, n in enumerate(names) if name_key(n) in _QIIME_IDS), None)) is not None:
+        return j
+    if names_id(names[first]) and names[first] not in kept:
+        return first
+    return next((j for j, n in enumerate(names) if names_sample_id(n) and n not in kept), None)
+
+
 def orient(table: pd.DataFrame, orientation: str) -> pd.DataFrame:
     """The table with samples in rows, and any lineages in `attrs["taxonomy"]`."""
     check_choice(orientation, "orientation", ORIENTATIONS)
     if orientation == "samples-in-rows":
         return table
     text = [name for name, dtype in table.dtypes.items() if dtype.kind == "O"]
-    if orientation == "auto":
-        id_name = name_key(table.index.name)
-        if id_name not in _QIIME_IDS and not any(name_key(name) in _LINEAGES for name in text[-1:]):
-            if id_name in _TAXON_IDS:
-                raise ValueError(
-                    f"The first column is named {table.index.name!r}, so the rows may be taxa. "
-                    "Give orientation='samples-in-columns' or orientation='samples-in-rows'."
-                )
-            return table
-        if id_name in _SAMPLE_IDS - {"id", "unnamed0"}:
-            return table
-    ranks = [name for name in table.columns if name_key(name) in _LINEAGES | _RANKS]
+    if orientation == "auto" and not _has_taxa_in_rows(table, text):
+        return table
+    ranks = taxonomy_columns(table.columns)
     if 0 < len(words := [name for name in text if name not in ranks]) < table.shape[1] / 2:
         raise ValueError(
             f"With variables in rows, each column is a sample, but these hold text: "
             f"{listing(words)}. Correct or remove them."
         )
-    turned = table.drop(columns=ranks).T.rename_axis(index="sample", columns=None)
+    turned = (table.drop(columns=ranks) if ranks else table).T
+    turned.index, turned.columns = turned.index.rename("sample"), turned.columns.rename(None)
     if ranks:
-        turned.attrs["taxonomy"] = Taxonomy(
-            (str(taxon), "; ".join(str(part) for part in parts if pd.notna(part)))
-            for taxon, *parts in table[ranks].itertuples()
-        )
+        turned.attrs["taxonomy"] = taxonomy_from_columns(table)
     return turned
+
+
+def _has_taxa_in_rows(table: pd.DataFrame, text: list[object]) -> bool:
+    """Whether the header or the names show it. Where they only suggest it, the user is asked."""
+    id_name = name_key(table.index.name)
+    if id_name in _QIIME_IDS:
+        return True
+    if _share(table.columns, _is_taxon) > 0.5:
+        return False
+    if _share(table.index, _is_taxon) > 0.5:
+        return True
+    named_as_samples = id_name in _SAMPLE_IDS - {"id", "unnamed0"}
+    if any(name_key(name) in _LINEAGES for name in text[-1:]):
+        return not named_as_samples
+    ranks = taxonomy_columns(text)
+    if id_name in _TAXON_IDS:
+        hint = f"The first column is named {table.index.name!r}"
+    elif len(text) > len(ranks) or _may_be_taxa(table.columns):
+        return False
+    elif len(ranks) > 2 and not named_as_samples:
+        hint = f"There are columns of ranks ({listing(ranks, 3)})"
+    elif _may_be_taxa(table.index, latin_only=named_as_samples):
+        hint = f"The rows have names like {listing(table.index[:2])}"
+    else:
+        return False
+    raise ValueError(
+        f"{hint}, so the rows may be taxa. "
+        "Give orientation='samples-in-columns' or orientation='samples-in-rows'."
+    )
+
+
+def _share(names: pd.Index, test: Callable[[str], object]) -> float:
+    some = names[:: len(names) // 200 + 1]
+    return sum(isinstance(name, str) and bool(test(name)) for name in some) / max(1, len(some))
+
+
+def _is_taxon(name: str) -> bool:
+    return bool(_NUMBERED_TAXON.match(name)) or is_lineage(name) or is_sequence(name)
+
+
+def _may_be_taxa(names: pd.Index, latin_only: bool = False) -> bool:
+    if len(names) > 4 and _share(names, _LATIN_NAME.search) >= 0.25:
+        return True
+    return not latin_only and (
+        _share(names, is_hash) > 0.5 or _share(names, _PERHAPS_NUMBERED_TAXON.fullmatch) > 0.5
+    )

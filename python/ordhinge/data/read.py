@@ -1,35 +1,31 @@
 """`read_table`: from a file to a DataFrame of samples by variables."""
 
-import io
 import re
-import unicodedata
-import warnings
-from collections import Counter
 from collections.abc import Collection
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from ordhinge._inputs import BLANKS, listing
-from ordhinge._inputs.labels import as_number
-from ordhinge.data import sources
-from ordhinge.data.layout import NUMBER, Layout, clean, find_decimal_mark, find_layout
-from ordhinge.data.orientation import (
-    holds_ids,
-    names_feature_id,
-    names_id,
-    names_sample_id,
-    orient,
-)
+from ordhinge._inputs import listing
+from ordhinge._inputs.options import check_choice
+from ordhinge.data.formats import read_format
+from ordhinge.data.source import Reading, Source, read_bytes
+from ordhinge.data.taxonomy import as_taxonomy
+from ordhinge.data.tidy import arrange
 
 _SUMMARY_ROW = re.compile(r"((grand )?totals?|sum|mean|average):?", re.IGNORECASE)
+NO_LINEAGES = "The variables have no lineages to sum by rank=. Give them with taxonomy=."
 
 
 def read_table(
     path: str | PathLike[str],
     *,
+    taxonomy: Any = None,
+    rank: str | None = None,
     orientation: str = "auto",
     id_column: str | int | None = None,
     text_columns: Collection[str] = (),
@@ -37,168 +33,102 @@ def read_table(
     decimal: str | None = None,
     encoding: str = "utf-8-sig",
 ) -> pd.DataFrame:
-    """Read a CSV, TSV, xlsx, classic QIIME or BIOM file, gzipped or not, with samples in rows.
+    """Read a table, as a spreadsheet or a microbiome pipeline wrote it, with samples in rows.
 
-    Ids and names stay text, digit for digit. Blanks ("", "NA", "?") become NaN. The lineages of
-    taxa go in `table.attrs["taxonomy"]`, where `infer_network` finds them. A file that could be
-    read in two ways raises a ValueError that names the option to give.
+    The format is known by the file's content: CSV, TSV, xlsx, Parquet, BIOM, `.h5ad`, or the
+    tables of QIIME 1 and 2, mothur, MetaPhlAn, Kraken 2, Bracken, HUMAnN, DADA2 and phyloseq. Any
+    may be gzipped. Ids and names stay text, digit for digit. Blanks ("", "NA", "?") become NaN. A
+    file that could be read in two ways raises a ValueError that names the option to give.
 
     Parameters
     ----------
-    orientation : "samples-in-rows" or "samples-in-columns". "auto" means rows, except in QIIME
-        and BIOM files.
+    path : the file.
+    taxonomy : the lineage of each variable: a file (QIIME 2's `.qza` or TSV, mothur's
+        `.cons.taxonomy`, a table with a column for each rank), a DataFrame, a Series or a dict.
+    rank : sum the taxa to "kingdom", "phylum", "class", "order", "family", "genus" or "species".
+        Reads that stop above it are kept as `<their lineage>|unclassified`. By default nothing is
+        summed, except that a table with clades of several ranks gives its species.
+    orientation : "samples-in-rows" or "samples-in-columns". "auto" means rows, unless the format
+        or the names show that the rows are taxa.
     id_column : the name or position of the column of ids, or False for none. By default, the first
         if it is text with no repeats or is named like an id.
     text_columns : columns to keep as text even if they look like numbers.
-    sheet : the sheet of a workbook that has several tables.
+    sheet : which table to read where a file has several: a workbook's sheet, a layer of an
+        `.h5ad` file, or a label of mothur's `.shared` file.
     decimal : "." or ",", where the file does not settle it.
     encoding : of a text file that is not UTF-8.
+
+    Returns
+    -------
+    A DataFrame of samples by variables. Its `attrs` hold "format" (what was recognised), "notes"
+    (what was done) and, if there are lineages, "taxonomy" (a dict by variable name).
+
+    Examples
+    --------
+    >>> genera = read_table("table.qza", taxonomy="taxonomy.qza", rank="genus")  # doctest: +SKIP
+    >>> genera.attrs["format"]  # doctest: +SKIP
+    'a QIIME 2 feature table'
+
+    References
+    ----------
+    McDonald et al. (2012). The Biological Observation Matrix (BIOM) format. GigaScience 1, 7.
     """
-    path = Path(path).expanduser()
-    if decimal not in (None, ".", ","):
-        raise ValueError(f"decimal must be '.' or ',', not {decimal!r}.")
-    kept = {text_columns} if isinstance(text_columns, str) else set(text_columns)
+    reading = read_file(
+        Path(path),
+        taxonomy=taxonomy,
+        rank=rank,
+        orientation=orientation,
+        id_column=id_column,
+        text_columns={text_columns} if isinstance(text_columns, str) else text_columns,
+        sheet=sheet,
+        decimal=decimal,
+        encoding=encoding,
+    )
+    if rank is not None and not reading.table.attrs.get("taxonomy"):
+        raise ValueError(NO_LINEAGES)
+    reading.table.attrs |= {"format": reading.format, "notes": reading.notes}
+    return reading.table
+
+
+def read_file(
+    path: Path,
+    *,
+    taxonomy: Any = None,
+    rank: str | None = None,
+    orientation: str = "auto",
+    encoding: str = "utf-8-sig",
+    **options: Any,
+) -> Reading:
+    """`read_table` with all that the file holds. A table without lineages ignores `rank`."""
+    check_choice(options.get("decimal"), "decimal", (None, ".", ","))
+    lineages = None if taxonomy is None else as_taxonomy(taxonomy, encoding)
+    path = path.expanduser()
     try:
-        kind = sources.file_kind(path)
-        if kind == ".biom":
-            table = sources.read_biom(path)
-            return table.T if orientation == "samples-in-rows" else table
-        data = sources.delimited_text(path, sheet, encoding)
-        layout = find_layout(data, "\t" if kind in sources.WORKBOOKS else None)
-        table = orient(_parse(data, layout, id_column, kept, decimal), orientation)
+        reading = read_format(Source(read_bytes(path), encoding=encoding, **options))
+        known = reading.taxa_in_rows is not None
+        if orientation == "auto" and known:
+            orientation = "samples-in-columns" if reading.taxa_in_rows else "samples-in-rows"
+        if rank is not None:  # with taxa in rows, a row of totals would be summed as one
+            _refuse_summary_row(reading.table)
+        table, notes = arrange(reading.table, orientation, lineages, rank, all_taxa=known)
+        _check_names(table)
         _refuse_summary_row(table)
     except ValueError as error:
         cause = str(error).strip()
         raise ValueError(f"Cannot read {path}: {cause[:1].lower()}{cause[1:]}") from None
-    return table
+    return replace(reading, table=table, notes=reading.notes + notes)
 
 
-def _parse(
-    data: bytes, layout: Layout, id_column: str | int | None, kept: set[str], decimal: str | None
-) -> pd.DataFrame:
-    names = layout.names
-    first = min(j for cells in (names, *layout.rows) for j, cell in enumerate(cells[:99]) if cell)
-    id_at = _named_id(names, first, id_column, kept)
-    as_text = {j for j, name in enumerate(names) if name in kept or j == id_at}
-    decimal = decimal or find_decimal_mark(layout, as_text)
-    table = _read_cells(data, layout, as_text, decimal or ".")
-    for j, dtype in enumerate(table.dtypes):
-        if dtype.kind == "O":
-            table[j] = _tidy(table[j], names[j], decimal, text=j in as_text, ids=j == id_at)
-    present = table.notna()
-    unnamed = [j for j, name in enumerate(names) if not name and j != id_at]
-    if stray := [j for j in unnamed if present[j].any()]:
-        row = int(present[stray[0]].to_numpy().argmax()) + 1
+def _check_names(table: pd.DataFrame) -> None:
+    if not len(table):
+        raise ValueError("it has no samples.")
+    if table.columns.empty:
         raise ValueError(
-            f"column {stray[0] + 1} has no name in the header, but has a value in row {row}. "
-            "Name the column, or look for a stray separator."
+            "it has ids but no other column. Check that commas, tabs or semicolons part its cells."
         )
-    table = table[present.any(axis=1)].drop(columns=unnamed)
-    if id_at is None:
-        _refuse_missing_header(table, names)
-        if id_column is None and names[first] not in kept and holds_ids(table[first]):
-            id_at = first
-    if id_at is None:
-        table = table.reset_index(drop=True)
-    else:
-        ids = pd.Index(table[id_at].fillna("")).rename(names[id_at] or None)
-        table = table.drop(columns=[id_at]).set_axis(ids)
-    table.columns = pd.Index(names)[table.columns]
-    if repeated := [name for name, count in Counter(table.columns).items() if count > 1]:
-        raise ValueError(
-            f"column names repeat in the header (line {layout.body_line}): {listing(repeated)}. "
-            "The table needs one header row, with a name of its own for each column."
-        )
-    return table
-
-
-def _named_id(
-    names: list[str], first: int, id_column: str | int | None, kept: set[str]
-) -> int | None:
-    """The column that the user or the header names as the id."""
-    if id_column is False:
-        return None
-    if isinstance(id_column, int):
-        if not 0 <= id_column < len(names) - first:
-            raise ValueError(f"it has no column at position {id_column}.")
-        return first + id_column
-    if id_column is not None:
-        if id_column not in names:
-            raise ValueError(f"it has no column {id_column!r}; its columns are {listing(names)}.")
-        return names.index(id_column)
-    if (j := next((j for j, n in enumerate(names) if names_feature_id(n)), None)) is not None:
-        return j
-    if names_id(names[first]) and names[first] not in kept:
-        return first
-    return next((j for j, n in enumerate(names) if names_sample_id(n) and n not in kept), None)
-
-
-def _read_cells(data: bytes, layout: Layout, as_text: set[int], decimal: str) -> pd.DataFrame:
-    """The rows below the header, with columns numbered from 0."""
-    stream = io.BytesIO(data)
-    for _ in range(layout.body_line):
-        stream.readline()
-    # Blank lines in place of the header keep the line numbers in pandas' errors right.
-    body = io.BytesIO(b"\n" * layout.body_line + stream.read())
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", pd.errors.DtypeWarning)  # `_tidy` settles mixed columns
-        return pd.read_csv(
-            body,
-            sep=layout.separator,
-            header=None,
-            names=range(len(layout.names)),
-            keep_default_na=False,
-            skipinitialspace=True,
-            na_values=list(BLANKS),
-            # A sample may be called NA. The space shields it until `_tidy`.
-            converters=dict.fromkeys(as_text, " {}".format),
-            decimal=decimal,
-        ).copy()  # joins the columns into a few blocks, which makes wide tables quick
-
-
-def _tidy(column: pd.Series, name: str, decimal: str | None, *, text: bool, ids: bool) -> pd.Series:
-    """A column that pandas left as text, as numbers if all its cells spell one."""
-    codes, found = pd.factorize(column)
-    cells = [clean(cell) if isinstance(cell, str) else cell for cell in found.tolist()]
-    blanks = {""} if ids else BLANKS
-    values = [np.nan if cell in blanks else cell for cell in cells]
-    if not text:
-        values = [
-            _number(cell, name, decimal) if isinstance(cell, str) else cell for cell in values
-        ]
-        if not any(isinstance(value, str) for value in values):
-            return pd.Series(np.array([*values, np.nan], float)[codes], column.index)
-        values = [np.nan if cell in blanks else str(cell) for cell in cells]
-    return pd.Series(np.array([*values, np.nan], object)[codes], column.index)
-
-
-def _number(cell: str, name: str, decimal: str | None) -> float | str:
-    """The number that a cell spells, or else the cell."""
-    plain = unicodedata.normalize("NFKC", cell).replace("\N{MINUS SIGN}", "-")
-    mark, group = ",." if decimal == "," else ".,"
-    if NUMBER[mark].fullmatch(plain) and (decimal or group not in plain):
-        return float(re.sub(f"[{group} ']", "", plain).replace(",", "."))
-    if decimal is None and any(pattern.fullmatch(plain) for pattern in NUMBER.values()):
-        raise ValueError(
-            f"column {name!r} has {cell}. Give the decimal mark, as decimal='.' or decimal=','."
-        )
-    if decimal == "," and NUMBER["."].fullmatch(plain):
-        raise ValueError(f"the decimal mark is a comma, but column {name!r} has {cell}.")
-    return {"true": 1.0, "false": 0.0}.get(plain.casefold(), cell)
-
-
-def _refuse_missing_header(table: pd.DataFrame, names: list[str]) -> None:
-    """Numbers can name columns, as taxon ids do, but not numbers like those below them."""
-    numeric = [int(j) for j in table.select_dtypes("number").columns]
-    header = np.array([as_number(names[j].replace(",", ".")) for j in numeric], np.float64)
-    if not numeric or np.isnan(header).any():
-        return
-    within = (table[numeric].min() <= header) & (header <= table[numeric].max())
-    if within.mean() > 0.5 and not np.all(np.diff(header) == 1):
-        raise ValueError(
-            f"its first row ({listing(names, 4, quote=False)}) looks like data. Add a header row "
-            "of column names or, if that is the header, give id_column."
-        )
+    if not table.columns.is_unique:
+        repeated = listing(table.columns[table.columns.duplicated()].unique(), 3)
+        raise ValueError(f"names of variables repeat: {repeated}. Give each its own name.")
 
 
 def _refuse_summary_row(table: pd.DataFrame) -> None:
@@ -207,9 +137,11 @@ def _refuse_summary_row(table: pd.DataFrame) -> None:
     labels = table.iloc[:, 0] if isinstance(table.index, pd.RangeIndex) else table.index.to_series()
     last = labels.iloc[-1]
     labelled = bool(_SUMMARY_ROW.fullmatch(str(last))) and (labels == last).sum() == 1
-    values = table.select_dtypes("number").to_numpy(float, na_value=np.nan)
+    some = table.iloc[:, :: table.shape[1] // 500 + 1]
+    values = some.select_dtypes("number").to_numpy(float, na_value=np.nan)
     telling = np.isfinite(values[-1]) & (np.count_nonzero(values[:-1], axis=0) > 2)
     with np.errstate(all="ignore"):
         sums = np.isclose(np.nansum(values[:-1], axis=0), values[-1], rtol=1e-4, atol=0)[telling]
     if labelled or (sums.sum() > 1 and sums.mean() > 0.5):
-        raise ValueError("its last sample holds totals or averages of the others. Remove it.")
+        which = "its last row" if isinstance(table.index, pd.RangeIndex) else repr(last)
+        raise ValueError(f"{which} holds totals or averages of the others. Remove it.")

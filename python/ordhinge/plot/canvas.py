@@ -1,17 +1,48 @@
 """What all plots share: colours, new figures, literal text and saving."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
+from functools import cache
 from pathlib import Path
+from typing import Any
 
+from matplotlib import font_manager
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.text import Text
+
+from ordhinge._inputs.lineages import short_label
 
 # From Okabe and Ito's palette, which readers with any common colour blindness can tell apart.
 BLUE, RED, GREEN, ORANGE, GREY = "#0072B2", "#D55E00", "#009E73", "#E69F00", "#999999"
 
 _file_figures: ContextVar[list[Figure] | None] = ContextVar("file_figures", default=None)
+
+
+class _Figure(Figure):
+    """A figure whose text borrows from other installed fonts the letters that its own lacks."""
+
+    def draw(self, renderer: Any) -> None:
+        for text in self.findobj(Text):
+            if not (content := text.get_text()).isascii():
+                borrowed = sorted({_family_with(letter) or "" for letter in content} - {""})
+                text.set_fontfamily(list(dict.fromkeys([*text.get_fontfamily(), *borrowed])))
+        super().draw(renderer)
+
+
+@cache
+def _family_with(letter: str) -> str | None:
+    """An installed font that can draw the letter, by preference matplotlib's own."""
+    fonts = [font for font in font_manager.fontManager.ttflist if font.style == "normal"]
+    for font in sorted(
+        fonts, key=lambda f: (f.name != "DejaVu Sans", "Sans" not in f.name, f.name)
+    ):
+        if font.weight == 400 and not font.name.startswith("Last Resort"):  # that draws the boxes
+            with suppress(OSError, RuntimeError):  # it was uninstalled, or is damaged
+                if font_manager.get_font(font.fname).get_char_index(ord(letter)):
+                    return font.name
+    return None
 
 
 def new_figure(size: tuple[float, float] = (6.4, 4.2)) -> Figure:
@@ -20,8 +51,8 @@ def new_figure(size: tuple[float, float] = (6.4, 4.2)) -> Figure:
     if figures is None:
         from matplotlib import pyplot
 
-        return pyplot.figure(figsize=size, layout="constrained")
-    figures.append(Figure(figsize=size, layout="constrained"))
+        return pyplot.figure(figsize=size, layout="constrained", FigureClass=_Figure)
+    figures.append(_Figure(figsize=size, layout="constrained"))
     return figures[-1]
 
 
@@ -46,8 +77,16 @@ def png_file(path: Path, dpi: int = 150) -> Iterator[None]:
 
 
 def literal(name: object, width: int = 40) -> str:
-    """A user's text as a label: never read as mathematics, and shortened in the middle."""
-    text = str(name)
+    """A user's text as a short label, which is never read as mathematics.
+
+    A lineage gives its lowest taxon, and other long text loses its middle. A letter that no
+    installed font can draw is given by its Unicode number, so that two names still look different.
+    """
+    letters = [
+        letter if " " <= letter <= "~" or _family_with(letter) else f"[{ord(letter):X}]"
+        for letter in " ".join(short_label(str(name)).split())
+    ]
+    text = "".join(letters)
     if len(text) > width:
         text = f"{text[: width // 2]}…{text[1 - width // 2 :]}"
     return text.replace("$", r"\$")

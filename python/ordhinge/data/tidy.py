@@ -1,0 +1,56 @@
+"""From any table, read from a file or not, to samples in rows with taxa at one rank."""
+
+from typing import Any, NamedTuple
+
+import pandas as pd
+
+from ordhinge._inputs.labels import name_key
+from ordhinge._inputs.lineages import RANKS, taxonomy_from_names
+from ordhinge._inputs.options import check_choice
+from ordhinge.data.join import as_table
+from ordhinge.data.orientation import orient
+from ordhinge.data.ranks import to_one_rank, without_strata
+from ordhinge.data.taxonomy import as_taxonomy, attach
+
+# Numeric columns that a tool writes beside its counts, and that only its reader removes.
+_BOOKKEEPING = {"numotus": "mothur", "taxonomylvl": "Bracken", "ncbitaxid": "MetaPhlAn"}
+
+
+class Tidied(NamedTuple):
+    table: pd.DataFrame
+    notes: list[str]  # what was done to it
+
+
+def tidy_table(table: Any, orientation: str = "auto") -> Tidied:
+    """A table from Python, as `read_table` would leave it. The given table is not changed."""
+    frame = as_table(table)
+    for name in frame.columns[:5]:
+        if tool := _BOOKKEEPING.get(name_key(name)):
+            raise ValueError(
+                f"The table has {tool}'s column {name!r} beside its counts. Read the file with "
+                "ordhinge.read_table, which knows the format."
+            )
+    return arrange(frame.copy(deep=False), orientation)
+
+
+def arrange(
+    table: pd.DataFrame,
+    orientation: str,
+    taxonomy: Any = None,
+    rank: str | None = None,
+    all_taxa: bool = False,
+) -> Tidied:
+    """Turn the table, attach lineages and sum to one rank. `all_taxa`: no variable is metadata."""
+    check_choice(rank, "rank", (None, *RANKS))
+    notes: list[str] = []
+    if (own := table.attrs.get("taxonomy")) is not None:
+        table.attrs["taxonomy"] = as_taxonomy(own)
+    turned = orient(table, orientation)
+    if turned is not table:
+        notes.append("Its samples are in columns, so it was turned.")
+    all_taxa, table = all_taxa or turned is not table, without_strata(turned, notes)
+    if taxonomy is not None:
+        attach(table, as_taxonomy(taxonomy), all_taxa, notes)
+    elif not table.attrs.get("taxonomy") and (lineages := taxonomy_from_names(table.columns)):
+        table.attrs["taxonomy"] = lineages
+    return Tidied(to_one_rank(table, rank, notes), notes)
