@@ -24,6 +24,35 @@ def data():
     return Path(folder)
 
 
+@pytest.fixture
+def read(tmp_path):
+    """`read_table` of a file with this content."""
+    from ordhinge import read_table
+
+    def read(content, name="table.csv", **options):
+        (tmp_path / name).write_bytes(content if isinstance(content, bytes) else content.encode())
+        return read_table(tmp_path / name, **options)
+
+    return read
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch, capsys):
+    """Run a command line in an empty folder, and return its output or, if it fails, its error."""
+    from ordhinge.cli import main
+
+    monkeypatch.chdir(tmp_path)
+
+    def run(command, status=0):
+        capsys.readouterr()
+        found = main(shlex.split(command))
+        out, err = capsys.readouterr()
+        assert found == status, err
+        return err if status else out
+
+    return run
+
+
 @pytest.fixture(scope="session")
 def emulated_module(tmp_path_factory):
     """The CUDA module's real sources, built for the host against tests/emulator with CXXFLAGS."""

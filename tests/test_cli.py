@@ -7,23 +7,8 @@ import pandas as pd
 import pytest
 
 import ordhinge as oh
-from ordhinge.cli import main
 
 GRADES = ["low", "medium", "high"]
-
-
-@pytest.fixture
-def run(tmp_path, monkeypatch, capsys):
-    monkeypatch.chdir(tmp_path)
-
-    def run(command, status=0):
-        capsys.readouterr()
-        found = main(command.split())
-        out, err = capsys.readouterr()
-        assert found == status, err
-        return err if status else out
-
-    return run
 
 
 @pytest.fixture

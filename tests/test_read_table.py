@@ -50,6 +50,7 @@ SAME = {
     "question mark": CLEAN.replace(",,", ",?,"),
     "typography": CLEAN.replace("-", "\N{MINUS SIGN}").replace("è", "e\u0300"),
     "column types": HEADER + "#q2:types,numeric,numeric,\n" + "".join(ROWS),
+    "footnote": CLEAN + "\nSource: the trial's register,,,\n",
     "words for missing": CLEAN.replace(",,", ",Not provided,"),
 }
 REFUSED = {
@@ -67,17 +68,11 @@ REFUSED = {
     "1,200": ("a\tb\n1,200\t3\n7\t4\n", "1,200 could be"),
     "late comma": ("a;b\n" + "1;2\n" * 200 + "1,200;2\n", "'a' has 1,200"),
     "both marks": (SEMICOLONS.replace("1.5", "1,5"), "both"),
+    "no columns": ("sample\na\nb\n", "no other column"),
+    "open quote": ('id,a,b\nx,"5 in,1\ny,6,2\nz,7 in",3\n', "quote in column 'a' is not closed"),
+    "cut short": ("a,b,c,d\n1,2,3,4\n5,6,7,8\n9,1", "cut short"),
     "taxa in rows?": ("ASV,s1,s2\nx,1,2\ny,3,4\n", "orientation="),
 }
-
-
-@pytest.fixture
-def read(tmp_path):
-    def read(content, name="table.csv", **options):
-        (tmp_path / name).write_bytes(content if isinstance(content, bytes) else content.encode())
-        return read_table(tmp_path / name, **options)
-
-    return read
 
 
 def assert_expected(table):
@@ -178,3 +173,68 @@ def test_a_qiime_table_whose_columns_were_moved_or_added_to(tmp_path):
     file.write_text("#OTU ID\ta\tb\tc\tnotes\n007\t1\t2\t3\tseen\n008\t4\t5\t6\t\n")
     with pytest.raises(ValueError, match="these hold text: 'notes'"):
         read_table(file)
+
+
+@pytest.mark.parametrize("separator", [" ", "\t", ","])
+def test_quotes_as_r_escapes_them(read, separator):
+    rows = [['"a"', '"b"'], ['"x"', r'"5\" nail"', "1"], ['"y"', r'"say \"hi\""', "2"]]
+    table = read("".join(separator.join(row) + "\n" for row in rows))
+    assert table.to_dict("index") == {"x": {"a": '5" nail', "b": 1}, "y": {"a": 'say "hi"', "b": 2}}
+    assert read('id,a,b\nx,"C:\\",1\n').a["x"] == "C:\\"
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_wide_tables_are_read_as_they_were_written(read, seed):
+    """They have a reader of their own, which leaves anything unusual to the general one."""
+    rng = np.random.default_rng(seed)
+    ids = pd.Index(["NA", "007", 'a "b"', "c,d", "1e3", "é"], name="sample")
+    table = pd.DataFrame(rng.integers(-9, 999, (6, 130)), ids).add_prefix("v")
+    for name in rng.choice(table.columns, [0, 1, 60, 130][seed % 4], replace=False):
+        table[name] = rng.normal(size=6)
+    if seed % 3 == 1:
+        table["v7"] = [1, 2, np.nan, 4, 5, 6.5]
+    if seed % 3 == 2:
+        table["v5"], table["v9"] = list("abcabc"), [1, 2, 3, 4, 5, 2**60 + seed % 2]
+    found = read(table.to_csv(sep=",\t"[seed % 2]))
+    pd.testing.assert_frame_equal(
+        found, table, check_exact=True, check_dtype=False, check_index_type=False
+    )
+    assert [dtype.kind for dtype in found.dtypes] == [dtype.kind for dtype in table.dtypes]
+
+
+def test_a_total_below_taxa_is_left_out(read):
+    table = read(QIIME + "Total\t145\t5\t\n")
+    assert table.columns.tolist() == ["0042", "17"] and "'Total'" in table.attrs["notes"][-1]
+    assert "Total" in read(QIIME + "Total\t7\t5\t\n")
+
+
+TAXA = {
+    "numbered": [f"ASV_{k}" for k in range(6)],
+    "lineages": [f"k__Bacteria; p__P{k}" for k in range(6)],
+    "sequences": ["ACGT" * 20 + "A" * k for k in range(6)],
+}
+
+
+@pytest.mark.parametrize("corner", ["", "Sample", "OTU"])
+@pytest.mark.parametrize("names", TAXA)
+def test_taxa_in_rows_are_turned_whatever_the_header(read, names, corner):
+    counts = pd.DataFrame(np.arange(18).reshape(3, 6) ** 2, ["a", "b", "c"], TAXA[names])
+    for written in counts, counts.T:
+        table = read(written.rename_axis(corner).to_csv())
+        assert table.to_dict() == counts.to_dict()
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        ["Bacteroides", "Blautia", "Prevotella", "Dorea", "Streptococcus", "Roseburia"],
+        [f"sp{k}" for k in range(6)],
+        [f"{k:032x}" for k in range(10, 16)],
+    ],
+)
+def test_rows_that_may_be_taxa_are_asked_about(read, names):
+    text = pd.DataFrame(np.arange(18).reshape(6, 3) ** 2, names, ["a", "b", "c"]).to_csv()
+    with pytest.raises(ValueError, match=r"may be taxa.*orientation="):
+        read(text)
+    assert read(text, orientation="samples-in-columns").columns.tolist() == names
+    assert read(text, orientation="samples-in-rows").index.tolist() == names

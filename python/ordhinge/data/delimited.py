@@ -1,5 +1,6 @@
 """The general reader: from delimited text to a DataFrame, with its rows as the file has them."""
 
+import csv
 import io
 import re
 import unicodedata
@@ -27,6 +28,7 @@ def parse(
     """The table, indexed by its ids. A format may say which those are, and correct the layout."""
     layout = layout or source.layout
     refuse_second_header(layout)
+    _refuse_cut_end(source.text, layout)
     names, kept = layout.names, {*source.text_columns, *text_columns}
     id_column = source.id_column if id_column is None else id_column
     first = min(j for cells in (names, *layout.rows) for j, cell in enumerate(cells[:99]) if cell)
@@ -68,6 +70,18 @@ def parse(
     return table
 
 
+def _refuse_cut_end(text: bytes, layout: Layout) -> None:
+    """A copy that broke off ends inside a row, whose other cells would pass for blanks."""
+    widths = {len(cells) for cells in layout.rows[:-1]}
+    last = text[text.rfind(b"\n") + 1 :].decode()
+    cells = next(csv.reader([last], delimiter=layout.separator, skipinitialspace=True))
+    if len(widths) == 1 and 1 < len(cells) < min(widths) - 1:
+        raise ValueError(
+            f"its last line has {len(cells):,} cells where the others have {min(widths):,}, and no "
+            "line end, so the file seems to be cut short."
+        )
+
+
 def _body(text: bytes, layout: Layout) -> io.BytesIO:
     stream = io.BytesIO(text)
     for _ in range(layout.body_line):
@@ -103,10 +117,13 @@ def _read_wide(text: bytes, layout: Layout, as_text: set[int]) -> pd.DataFrame |
     if any('"' in cell for column in cells.values() for cell in column):
         return None  # NumPy does not see a quote that follows a space
     whole = np.array([j in words or cell.lstrip("-").isdigit() for j, cell in enumerate(row)])
-    for block in np.array_split(values, 16):  # in blocks, to need little memory
+    blocks = np.array_split(values, 16)  # working in blocks needs little memory
+    for block in blocks:
         whole &= ((block == np.trunc(block)) & (abs(block) < 2**53)).all(axis=0)
     if whole.all():
-        table = pd.DataFrame(values.astype(np.int64), copy=False)
+        for block in blocks:
+            block.view(np.int64)[:] = block.astype(np.int64)
+        table = pd.DataFrame(values.view(np.int64), copy=False)
     elif whole.sum() == len(words):
         table = pd.DataFrame(values, copy=False)
     else:

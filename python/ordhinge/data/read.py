@@ -18,6 +18,7 @@ from ordhinge.data.taxonomy import as_taxonomy
 from ordhinge.data.tidy import arrange
 
 _SUMMARY_ROW = re.compile(r"((grand )?totals?|sum|mean|average):?", re.IGNORECASE)
+_NOT_AN_ID = re.compile(r"\s|^\W")
 NO_LINEAGES = "The variables have no lineages to sum by rank=. Give them with taxonomy=."
 
 
@@ -108,8 +109,7 @@ def read_file(
         known = reading.taxa_in_rows is not None
         if orientation == "auto" and known:
             orientation = "samples-in-columns" if reading.taxa_in_rows else "samples-in-rows"
-        if rank is not None:  # with taxa in rows, a row of totals would be summed as one
-            _refuse_summary_row(reading.table)
+        _drop_footnotes(reading)
         table, notes = arrange(reading.table, orientation, lineages, rank, all_taxa=known)
         _check_names(table)
         _refuse_summary_row(table)
@@ -117,6 +117,20 @@ def read_file(
         cause = str(error).strip()
         raise ValueError(f"Cannot read {path}: {cause[:1].lower()}{cause[1:]}") from None
     return replace(reading, table=table, notes=reading.notes + notes)
+
+
+def _drop_footnotes(reading: Reading) -> None:
+    """Such a row has no value, and in place of an id a sentence or a rule."""
+    table = reading.table
+    if table.shape[1] < 2 or table.index.dtype.kind != "O":
+        return
+    worded = np.flatnonzero([bool(_NOT_AN_ID.search(label)) for label in table.index])
+    rows = worded[table.iloc[worded, :50].isna().all(axis=1)]
+    if len(rows := rows[table.iloc[rows].isna().all(axis=1)]):
+        reading.notes.append(
+            f"Skipped rows that hold only a note: {listing(table.index[rows], 3)}."
+        )
+        reading.table = table.iloc[np.delete(np.arange(len(table)), rows)]
 
 
 def _check_names(table: pd.DataFrame) -> None:

@@ -2,6 +2,7 @@
 
 from typing import Any, NamedTuple
 
+import numpy as np
 import pandas as pd
 
 from ordhinge._inputs.labels import name_key
@@ -48,9 +49,23 @@ def arrange(
     turned = orient(table, orientation)
     if turned is not table:
         notes.append("Its samples are in columns, so it was turned.")
-    all_taxa, table = all_taxa or turned is not table, without_strata(turned, notes)
+        turned, all_taxa = _without_total(turned, notes), True
+    table = without_strata(turned, notes)
     if taxonomy is not None:
         attach(table, as_taxonomy(taxonomy), all_taxa, notes)
     elif not table.attrs.get("taxonomy") and (lineages := taxonomy_from_names(table.columns)):
         table.attrs["taxonomy"] = lineages
     return Tidied(to_one_rank(table, rank, notes), notes)
+
+
+def _without_total(table: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
+    """A spreadsheet's last row, `Total`, is the last variable once the table is turned."""
+    if table.empty or name_key(table.columns[-1]) not in ("total", "totals", "grandtotal", "sum"):
+        return table
+    numbers = table.select_dtypes("number")
+    if numbers.shape != table.shape or not np.allclose(
+        numbers.sum(axis=1), 2 * numbers.iloc[:, -1], rtol=1e-3
+    ):
+        return table
+    notes.append(f"Left out {table.columns[-1]!r}, which is the total of the other variables.")
+    return table.iloc[:, :-1]

@@ -61,13 +61,16 @@ def _member(source: Source, path: str) -> bytes | None:
         raise ValueError(f"it is not a whole .qza file ({error}).") from None
 
 
-def read_classic(source: Source) -> Reading | None:
-    """Taxa in rows under `#OTU ID`, with an optional column of lineages."""
+def refuse_taxonomy(source: Source) -> None:
     keys = set(source.header)
     ranks = set(taxonomy_columns(keys))
     if keys - ranks <= _TAXONOMY_EXTRAS and (len(ranks) > 2 or ranks & {"taxon", "taxonomy"}):
         raise ValueError(_IS_TAXONOMY)
-    if not keys & _FEATURE_IDS or source.id_column is not None:
+
+
+def read_classic(source: Source) -> Reading | None:
+    """Taxa in rows under `#OTU ID`, with an optional column of lineages."""
+    if not source.header.keys() & _FEATURE_IDS or source.id_column is not None:
         return None
     return Reading(parse(source), "a classic QIIME table", taxa_in_rows=True)
 
