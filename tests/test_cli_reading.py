@@ -47,6 +47,8 @@ def test_several_files_each_with_its_taxonomy(samples, capsys):
 def test_blanks(samples):
     assert samples("gut.shared").X.isna().sum().tolist() == [0, 1]
     assert list(samples("gut.shared", "--drop-missing").dropped) == ["c"]
+    found = samples("survey.csv", "--exclude", "town", "--drop-missing")
+    assert found.unused.to_dict("index") == {"1": {"town": "A"}, "2": {"town": "A"}}
     for words, blanks in ((), False), (("--covariates", "Otu2"), True):
         with pytest.raises(ValueError, match="--drop-missing"):
             samples("gut.shared", *words, blanks=blanks)

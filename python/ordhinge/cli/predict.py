@@ -9,7 +9,7 @@ import pandas as pd
 from ordhinge._output import staged_file, write_csv
 from ordhinge.cli.files import read_files, require_columns
 from ordhinge.cli.options import add_file_arguments
-from ordhinge.cli.reading import drop_missing
+from ordhinge.cli.reading import complete_rows
 from ordhinge.model_file import load_model
 
 OUT_FILE_SUFFIX = ".csv"  # such an --out is the file itself, not its folder
@@ -41,7 +41,7 @@ def run(args: Namespace) -> None:
         require_columns(table, encoder.names)
         table = table[encoder.names]
     allowed = table.columns if get_tags(model).input_tags.allow_nan else ()
-    table = drop_missing(table, args, {}, allowed)
+    table = table[complete_rows(table, args, {}, allowed)]
     predict = _estimate if hasattr(model, "prediction_table") else _classify
     predictions, finding = predict(model, table, args.kind)
     with staged_file(path) as staged:

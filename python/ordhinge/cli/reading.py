@@ -25,6 +25,7 @@ class Samples:
     groups: pd.Series | None
     by: pd.Series | None
     covariates: pd.DataFrame | None
+    unused: pd.DataFrame  # the files' columns that --columns or --exclude left out
     metadata: pd.DataFrame | None  # all its columns; blank for a sample that it lacks
     dropped: dict[str, str]  # the reason, by sample id
 
@@ -57,9 +58,12 @@ def read_samples(args: Namespace, *, blanks: bool = False, all_metadata: bool = 
     require_columns(table, [*roles, *args.columns, *excluded, *args.categorical])
     set_aside = {*roles, *args.exclude}
     variables = [name for name in args.columns or files.home if name not in set_aside]
+    used = {*variables, *roles}
+    unused = table[[name for name in files.home if name not in used]]
     if table.columns.tolist() != variables + roles:
-        table = table[variables + roles].copy(deep=False)
-    table = drop_missing(table, args, dropped, allowed=variables if blanks else ())
+        table = table[variables + roles]
+    complete = complete_rows(table, args, dropped, allowed=variables if blanks else ())
+    table = (table if complete.all() else table[complete]).copy(deep=False)
     for name in set(args.categorical) & set(table.columns) - {target}:
         table[name] = _as_numbers(table[name]).astype("category")
     if args.levels:
@@ -80,21 +84,22 @@ def read_samples(args: Namespace, *, blanks: bool = False, all_metadata: bool = 
         groups=None if args.groups is None else table[args.groups],
         by=None if by is None else table[by],
         covariates=table[covariates] if covariates else None,
+        unused=unused[complete],
         metadata=metadata,
         dropped=dropped,
     )
 
 
-def drop_missing(
+def complete_rows(
     table: pd.DataFrame, args: Namespace, dropped: dict[str, str], allowed: Collection[str] = ()
-) -> pd.DataFrame:
-    """The complete rows, if the user allows dropping the others. Else `allowed` may have blanks."""
+) -> np.ndarray:
+    """Which rows to use. Without --drop-missing, a blank outside `allowed` is an error."""
     blank = table.isna()
     if not args.drop_missing:
         blank = blank.drop(columns=list(allowed))
     rows, counts = blank.any(axis=1).to_numpy(), blank.sum()
     if not rows.any():
-        return table
+        return ~rows
     where = listing((f"{name!r} ({n:,})" for name, n in counts[counts > 0].items()), quote=False)
     finding = (
         f"{rows.sum():,} of {len(table):,} samples ({listing(table.index[rows], 4)}) have missing "
@@ -107,7 +112,7 @@ def drop_missing(
     print(f"{finding}, and were left out.")
     for name, column in blank[rows].idxmax(axis=1).items():
         dropped[str(name)] = f"a missing value in {column}"
-    return table[~rows].copy(deep=False)
+    return ~rows
 
 
 def _items(words: list[str]) -> list[str]:
