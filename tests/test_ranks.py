@@ -99,6 +99,11 @@ def test_columns_without_a_lineage(read):
     np.testing.assert_array_equal(taxa[["k__B|g__G", "unclassified"]], [[3, 30], [np.nan, 40]])
 
 
+def test_a_taxonomy_shows_that_numbered_rows_are_taxa(read):
+    table = read('"","x","y"\n"549",1,2\n"951",3,4\n', taxonomy={549: "g__G", 951: "g__H"})
+    assert table.to_dict("list") == {"549": [1, 2], "951": [3, 4]}
+
+
 @pytest.mark.parametrize(
     ("options", "message"),
     [

@@ -38,20 +38,27 @@ def guarded_outputs(
 
     `names` are the files that it may write in the folder `out`, or None if `out` is the one file.
     """
-    for target in [out] if names is None else [out / name for name in names]:
-        if target.exists() and any(path.exists() and target.samefile(path) for path in inputs):
-            raise FileExistsError(
-                f"The results would replace the input {target}; choose another --out."
-            )
-    if names is not None:
-        if out.exists() and not out.is_dir():
-            raise NotADirectoryError(f"--out names a folder, but {out} is a file.")
-        OutputFolder(out, command).require_free(names)
+    if names is None:
+        _refuse_inputs([out], inputs)
+    elif out.exists() and not out.is_dir():
+        raise NotADirectoryError(f"--out names a folder, but {out} is a file.")
+    else:
+        folder = OutputFolder(out, command)
+        _refuse_inputs([out / name for name in {*names, *folder.own}], inputs)
+        folder.require_free(names)
     token = _command.set(_Command(command, None if names is None else out.resolve()))
     try:
         yield
     finally:
         _command.reset(token)
+
+
+def _refuse_inputs(targets: list[Path], inputs: Collection[Path]) -> None:
+    for target in filter(Path.exists, targets):
+        if any(path.exists() and target.samefile(path) for path in inputs):
+            raise FileExistsError(
+                f"The results would replace the input {target}; choose another --out."
+            )
 
 
 @contextmanager

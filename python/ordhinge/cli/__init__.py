@@ -42,15 +42,17 @@ _ADVICE = {
 def run_program() -> int:
     """`main` as a process of its own. Collecting garbage during imports and at exit is slow."""
     gc.set_threshold(1_000_000)
-    if isinstance(out := sys.stdout, io.TextIOWrapper):
-        sys.stdout = _Terminal(out.detach(), out.encoding, "backslashreplace", line_buffering=True)
+    for name in "stdout", "stderr":
+        if isinstance(old := getattr(sys, name), io.TextIOWrapper):
+            new = _Terminal(old.detach(), old.encoding, "backslashreplace", line_buffering=True)
+            setattr(sys, name, new)
     status = main()
     gc.freeze()
     return status
 
 
 class _Terminal(io.TextIOWrapper):
-    """Standard output that falls silent when its reader leaves, so the results are still saved."""
+    """Output that falls silent when its reader leaves, so the results are still saved."""
 
     def write(self, text: str) -> int:
         try:

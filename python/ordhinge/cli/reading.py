@@ -136,7 +136,7 @@ def _order_ratings(table: pd.DataFrame, names: list[str], levels: list[str]) -> 
             rated.append(name)
     if not rated:
         raise ValueError(f"No column is rated in the --levels {listing(levels, 12)}.")
-    print(f"{len(rated):,} columns are ratings: {' < '.join(levels)}.")
+    print(f"Rated {' < '.join(levels)}: {listing(rated)}.")
 
 
 def _as_numbers(column: pd.Series) -> pd.Series:

@@ -14,7 +14,7 @@ import pandas as pd
 from ordhinge._inputs.labels import BLANKS, as_number, blank_labels, listing
 from ordhinge.data.layout import NUMBER, Layout, clean, find_decimal_mark, refuse_second_header
 from ordhinge.data.orientation import find_id_column, holds_ids
-from ordhinge.data.source import Source
+from ordhinge.data.source import Source, check_cells
 
 _WIDE = 100  # columns, from which NumPy's reader is much faster than pandas'
 
@@ -27,6 +27,7 @@ def parse(
 ) -> pd.DataFrame:
     """The table, indexed by its ids. A format may say which those are, and correct the layout."""
     layout = layout or source.layout
+    check_cells(source.text.count(b"\n"), len(layout.names))
     refuse_second_header(layout)
     _refuse_cut_end(source.text, layout)
     names, kept = layout.names, {*source.text_columns, *text_columns}

@@ -131,7 +131,7 @@ def check_unpacked(n_bytes: int) -> None:
 
 
 def check_cells(n_rows: int, n_columns: int) -> None:
-    """Refuse a table that its file holds packed, and that would be too large once dense."""
+    """Refuse a table that would be too large once dense, however small its file."""
     if int(n_rows) * int(n_columns) > MAX_CELLS:
         raise ValueError(
             f"its table of {n_rows:,} x {n_columns:,} is over the limit of {MAX_CELLS:,} cells. "

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from ordhinge._inputs.frames import has_ids
 from ordhinge._inputs.labels import name_key
 from ordhinge._inputs.lineages import RANKS, taxonomy_from_names
 from ordhinge._inputs.options import check_choice
@@ -46,13 +47,18 @@ def arrange(
     notes: list[str] = []
     if (own := table.attrs.get("taxonomy")) is not None:
         table.attrs["taxonomy"] = as_taxonomy(own)
+    if taxonomy is not None:
+        taxonomy = as_taxonomy(taxonomy)
+        rows, columns = (axis.astype(str).isin(taxonomy.keys()).sum() for axis in table.axes)
+        if orientation == "auto" and has_ids(table.index) and 2 * rows > len(table) and not columns:
+            orientation = "samples-in-columns"
     turned = orient(table, orientation)
     if turned is not table:
         notes.append("Its samples are in columns, so it was turned.")
         turned, all_taxa = _without_total(turned, notes), True
     table = without_strata(turned, notes)
     if taxonomy is not None:
-        attach(table, as_taxonomy(taxonomy), all_taxa, notes)
+        attach(table, taxonomy, all_taxa, notes)
     elif not table.attrs.get("taxonomy") and (lineages := taxonomy_from_names(table.columns)):
         table.attrs["taxonomy"] = lineages
     return Tidied(to_one_rank(table, rank, notes), notes)

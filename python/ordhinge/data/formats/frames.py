@@ -48,8 +48,11 @@ def read_h5ad(source: Source) -> Reading | None:
     if source.hdf5 is None or not {"obs", "var"} <= set(source.hdf5):
         return None
     anndata = import_extra("anndata", "anndata", "an .h5ad file")
-    with warnings.catch_warnings(action="ignore"):  # of old layouts, and of repeated names
-        data = anndata.read_h5ad(io.BytesIO(source.data))
+    try:
+        with warnings.catch_warnings(action="ignore"):  # of old layouts, and of repeated names
+            data = anndata.read_h5ad(io.BytesIO(source.data))
+    except Exception as error:  # anndata raises many kinds, its own among them
+        raise ValueError(f"anndata cannot read it ({error}).") from None
     check_cells(*data.shape)
     layers = [name for name in data.layers if name]
     if source.sheet is not None or data.X is None:
