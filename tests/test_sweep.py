@@ -12,6 +12,7 @@ from oracles import regression
 from ordhinge._backend import core
 from ordhinge._cuda_backend import find_missing
 from ordhinge.knockoffs import paths
+from ordhinge.knockoffs.change_points import select_in_each_path
 from ordhinge.knockoffs.settings import Settings
 from ordhinge.knockoffs.sweep import run_sweep
 
@@ -90,6 +91,80 @@ def test_a_common_factor_does_not_lengthen_the_screening_paths_of_a_network():
     assert screen(1)[0][0] > 25
 
 
+@pytest.mark.parametrize(
+    ("n", "p", "n_classes", "covariates", "correlation"),
+    [(35, 30, 5, 0, 0), (70, 20, 2, 0, 0.8), (530, 12, 20, 2, 0.3)],
+)
+def test_strides_find_the_exact_entries(device, n, p, n_classes, covariates, correlation):
+    X, y = regression(n, p, n_classes, seed=n, correlation=correlation)
+    sweep = make_sweep(X, y, device, covariates, min_ratio=0.01, exact_entries=4)
+    exact = replace(sweep, exact_entries=0, device="cpu")
+    found, expected = (s.follow(s.whole) for s in (sweep, exact))
+    assert len(found.failed) == len(found.handed_back) == 0
+    assert (np.diff(found.penalty) <= 0).all() and len(found.column) > 15
+    assert len(np.setxor1d(found.column, expected.column)) <= 1
+    both = np.intersect1d(found.column, expected.column)
+    error = {
+        name: abs(dense(sweep, found, name)[0, both] - dense(sweep, expected, name)[0, both])
+        for name in ("penalty", "radius", "sign")
+    }
+    assert 0 < np.quantile(error["penalty"], 0.9) < 0.005 * expected.penalty[0]
+    assert error["penalty"].max() < 0.02 * expected.penalty[0]
+    assert np.median(error["radius"]) < 0.002 * expected.radius[-1] and not error["sign"].any()
+
+
+def test_twins_tie_in_strides_and_max_entries_keeps_the_start_of_the_path(device):
+    X, y = regression(80, 14)
+    X[:, 10:] = X[:, [0, 5, 6, 7]] * [1, 1, -3, 1]
+    sweep = make_sweep(X, y, device, min_ratio=0.01, exact_entries=2)
+    whole = sweep.follow(sweep.whole)
+    penalty = dense(sweep, whole).reshape(2, -1)
+    assert np.count_nonzero(penalty[:, 10:]) > 5 and len(whole.handed_back) == 0
+    np.testing.assert_array_equal(penalty[:, 10:], penalty[:, [0, 5, 6, 7]])
+    for most in 1, 9, 10:
+        part = replace(sweep, max_entries=most).follow(sweep.whole)
+        assert part.cut_short.tolist() == [0]
+        assert set(part.column) == set(whole.column[whole.penalty >= whole.penalty[most - 1]])
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_strides_hold_on_awkward_tables(seed):
+    """Rare taxa, many of them twins; tiny classes; and responses that a column separates."""
+    rng = np.random.default_rng(seed)
+    n, p = rng.choice([12, 40, 150]), rng.choice([20, 90])
+    X = regression(n, p, seed=seed, correlation=rng.choice([0, 0.5, 0.99]))[0]
+    X = np.maximum(X - rng.choice([-9, 0, 1.5]), 0).round(rng.choice([0, 3]))
+    labels = [np.unique(np.minimum(x.round(), 2), return_inverse=True)[1] for x in X.T[:8]]
+    labels = [y for y in labels if y.any()] + [np.arange(n) == 0]
+    sweep = make_sweep(X, labels, "cpu", min_ratio=0.01, exact_entries=3)
+    found, expected = (s.follow(s.whole) for s in (sweep, replace(sweep, exact_entries=0)))
+    assert set(found.failed) <= set(expected.failed)
+    ours, exact = dense(sweep, found), dense(sweep, expected)
+    either = (ours > 0) | (exact > 0)
+    assert np.mean((ours * exact)[either] > 0) > 0.9
+    assert np.quantile((abs(ours - exact) / exact.max(axis=1, keepdims=True))[either], 0.7) < 0.01
+
+
+@pytest.mark.parametrize("rule", ["gaps", "changepoint"])
+def test_strides_keep_the_published_selections_on_any_threads(rule, monkeypatch):
+    X = oh.simulate.zero_inflated_network(120, 90, random_state=4).table
+    labels = np.array([np.unique(np.quantile(x, [0.5, 0.7, 0.9])).searchsorted(x) for x in X.T])
+
+    def selections(threads):
+        settings = Settings(rule, 0.1, 1, None, threads, "cpu", False)
+        found = run_sweep(X, 0, labels, np.arange(90), settings, np.random.default_rng(0))
+        return found.penalty, set(
+            (90 * found.path + found.variable)[select_in_each_path(found, rule)]
+        )
+
+    (one, chosen), (three, _) = selections(1), selections(3)
+    np.testing.assert_array_equal(one, three)
+    monkeypatch.setattr("ordhinge.knockoffs.sweep.EXACT_ENTRIES", 10**6)
+    exact, expected = selections(1)
+    assert not np.array_equal(exact, one)
+    assert len(chosen & expected) >= 0.98 * len(chosen | expected) > 200
+
+
 def test_a_long_path_with_exits_matches_the_cpu(gpu):
     X, y = regression(30, 40, seed=3, correlation=0.8)
     sweep = make_sweep(X, y, gpu, min_ratio=0.01)
@@ -119,6 +194,7 @@ def test_a_path_that_outgrows_its_workspace_is_finished_on_the_cpu(gpu, monkeypa
 
 @pytest.mark.parametrize("gpu", ["emulated"], indirect=True)
 def test_a_small_card_takes_more_batches_and_a_full_one_is_named(gpu, monkeypatch):
+    monkeypatch.setattr(paths, "GPU_CAPACITY", 256)
     X, y = regression(40, 5)
     sweep = make_sweep(X, y, gpu, draws=11, max_entries=2)
     expected = dense(sweep, sweep.follow(sweep.whole))
@@ -127,6 +203,14 @@ def test_a_small_card_takes_more_batches_and_a_full_one_is_named(gpu, monkeypatc
     monkeypatch.setenv("EMULATED_MEMORY", "10000")
     with pytest.raises(RuntimeError, match="CUDA failed to allocate memory: out of memory"):
         sweep.follow(sweep.whole)
+
+
+@pytest.mark.parametrize("gpu", ["emulated"], indirect=True)
+def test_a_second_card_is_used_without_touching_the_first(gpu, monkeypatch, capfd):
+    monkeypatch.setenv("EMULATED_DEVICES", "2")
+    monkeypatch.setenv("EMULATED_FIRST_IS_TAKEN", "1")
+    sweep = make_sweep(*regression(40, 5), "cuda:1", max_entries=2)
+    assert len(sweep.follow(sweep.whole).column) == 2 and capfd.readouterr().err == ""
 
 
 def test_networks_and_selections_match_the_cpu(gpu):
@@ -171,6 +255,7 @@ def test_the_cuda_module_loads_without_a_driver():
         {"design": np.ones((4, 30))},
         {"covariates": 4},
         {"min_ratio": np.nan},
+        {"exact_entries": 2, "max_knockoffs": 1},
     ],
 )
 def test_the_private_binding_refuses_what_does_not_fit(device, change):

@@ -96,6 +96,14 @@ ORDHINGE_DEVICE int gather(int end, Test&& test, Put&& put) {
   return count;
 }
 
+// Four neighbouring values, read in one load.
+struct alignas(16) Quad {
+  float a, b, c, d;
+  ORDHINGE_DEVICE float dot(Quad other) const {
+    return a * other.a + b * other.b + c * other.c + d * other.d;
+  }
+};
+
 using PartialSums = float[kBlockThreads / 4 + 1];  // the extra one keeps the banks apart
 
 ORDHINGE_DEVICE inline PartialSums* partial_sums() {
@@ -104,16 +112,25 @@ ORDHINGE_DEVICE inline PartialSums* partial_sums() {
 }
 
 // For each k from `begin` to below `end`: store(k, the sum of terms(k)(i) over i < length).
-// A quarter of the block, which is a warp, reads neighbouring terms of one sum.
+// A quarter of the block, which is a warp, reads neighbouring terms of one sum. On a card, the
+// block must have kBlockThreads threads.
 template <class Terms, class Store>
 ORDHINGE_DEVICE void sums(int begin, int end, int length, Terms&& terms, Store&& store) {
-  const int threads = int(blockDim.x), lanes = threads / 4, lane = int(threadIdx.x) % lanes;
+#ifdef __CUDACC__
+  constexpr int threads = kBlockThreads;  // so that the loop over the terms unrolls
+#else
+  const int threads = int(blockDim.x);
+#endif
+  const int lanes = threads / 4, lane = int(threadIdx.x) % lanes;
   PartialSums* partial = partial_sums();
   for (int first = begin; first < end; first += threads) {
     const int count = end - first < threads ? end - first : threads;
     for (int k = int(threadIdx.x) / lanes; k < count; k += 4) {
       const auto term = terms(first + k);
       float sum = 0;
+#ifdef __CUDACC__
+#pragma unroll 4
+#endif
       for (int i = lane; i < length; i += lanes) sum += term(i);
       partial[k][lane] = sum;
     }

@@ -28,6 +28,7 @@ std::string find_missing(int device) {
 }
 
 bool is_device_memory(const void* pointer, int device) {
+  const UseDevice in_use(device);
   cudaPointerAttributes attributes;
   check(cudaPointerGetAttributes(&attributes, pointer), "locate a tensor");
   return attributes.type == cudaMemoryTypeManaged ||

@@ -18,7 +18,8 @@ class PathEngine : public PathModel {
   ORDHINGE_DEVICE int columns() const { return int(sweep_.columns()); }
   ORDHINGE_DEVICE bool full() const { return full_; }
   ORDHINGE_DEVICE bool model_is_stale() const { return false; }
-  ORDHINGE_DEVICE Index entries() const { return tally_.entries; }
+  ORDHINGE_DEVICE Index n_entries() const { return tally_.entries; }
+  ORDHINGE_DEVICE const ordinal::Entry& entry(Index k) const { return w_.entries[k]; }
 
   ORDHINGE_DEVICE Status fit_null() {
     thresholds_ = size_ = int(largest(0, rows_, [&](int i) { return labels_[i]; }));
@@ -58,17 +59,15 @@ class PathEngine : public PathModel {
   }
 
   ORDHINGE_DEVICE void begin_batch(Index most) {
-    each(active_, size_, [&](int m) { w_.held[w_.members[m].column] = false; });
-    size_ = active_;
+    drop_candidates();
     add_candidates(0, most);
     start_active_ = active_, start_tally_ = tally_;
     each(0, size_, [&](int m) { w_.saved[m] = w_.members[m]; });
   }
 
   ORDHINGE_DEVICE void repeat_batch(double floor, Index most) {
-    each(int(start_tally_.entries), int(tally_.entries),
-         [&](int k) { w_.entered[w_.entries[k].column] = false; });
-    active_ = start_active_, tally_ = start_tally_;
+    forget_entries();
+    active_ = start_active_;
     each(0, size_, [&](int m) { w_.members[m] = w_.saved[m]; });
     const int before = size_;
     add_candidates(floor, most);
@@ -81,18 +80,11 @@ class PathEngine : public PathModel {
   ORDHINGE_DEVICE ordinal::Tally record(Index who, double penalty) {
     const double radius =
         total(thresholds_, active_, [&](int m) { return w_.members[m].radius(); });
-    tally_ = once([&] {
-      ordinal::Tally tally = tally_;
-      for (int m = active_; m < size_ && tally.entries < w_.room; ++m) {
-        const Member& member = w_.members[m];
-        if ((m != who && !member.ties(penalty, Noise::tie)) || w_.entered[member.column]) continue;
-        w_.entered[member.column] = true;
-        tally.knockoffs += member.column >= sweep_.originals;
-        w_.entries[tally.entries++] = {member.column, penalty, radius, member.vertex_sign()};
-      }
-      return tally;
+    record_each(active_, size_, [&](int m, ordinal::Entry& found) {
+      const Member& member = w_.members[m];
+      found = {member.column, penalty, radius, member.vertex_sign()};
+      return m == who || member.ties(penalty, Noise::tie);
     });
-    full_ |= tally_.entries == w_.room;
     return tally_;
   }
 
@@ -134,7 +126,7 @@ class PathEngine : public PathModel {
         event.watch_entry(m, w_.members[m], w_.rates[m], penalty, Noise::rate);
       }
     }
-    return reduce(event, [](NextEvent a, NextEvent b) { return b.fall < a.fall ? b : a; });
+    return first_of(event);
   }
 
   ORDHINGE_DEVICE void slide(double fall) {
@@ -158,21 +150,58 @@ class PathEngine : public PathModel {
     return share == 1 && score_change < kInfinity ? residual : kInfinity;
   }
 
- private:
+ protected:
+  ORDHINGE_DEVICE static NextEvent first_of(NextEvent event) {
+    return reduce(event, [](NextEvent a, NextEvent b) { return b.fall < a.fall ? b : a; });
+  }
+
+  // Records the entry that find(k, entry) writes, where that returns true and the column is new.
+  template <class Find>
+  ORDHINGE_DEVICE void record_each(int begin, int end, Find&& find) {
+    tally_ = once([&] {
+      ordinal::Tally tally = tally_;
+      for (int k = begin; k < end && tally.entries < w_.room; ++k) {
+        ordinal::Entry found;
+        if (!find(k, found) || w_.entered[found.column]) continue;
+        w_.entered[found.column] = true;
+        tally.knockoffs += found.column >= sweep_.originals;
+        w_.entries[tally.entries++] = found;
+      }
+      return tally;
+    });
+    full_ |= tally_.entries == w_.room;
+  }
+
+  // Of the entries, keeps those from before this batch or stride.
+  ORDHINGE_DEVICE void forget_entries() {
+    each(int(start_tally_.entries), int(tally_.entries),
+         [&](int k) { w_.entered[w_.entries[k].column] = false; });
+    tally_ = start_tally_;
+  }
+
+  ORDHINGE_DEVICE void drop_candidates() {
+    each(active_, size_, [&](int m) { w_.held[w_.members[m].column] = false; });
+    size_ = active_;
+  }
+
+  ORDHINGE_DEVICE bool is_outside(int j) const {
+    return !w_.held[j] && sweep_.factor(response_, j) == 1;
+  }
+
   // The penalty at which a column outside the set would enter now; -1 for any other column.
-  ORDHINGE_DEVICE double entry(int j) const {
-    return w_.held[j] || sweep_.factor(response_, j) != 1 ? -1 : std::fabs(w_.gradient[j]);
+  ORDHINGE_DEVICE double nearness(int j) const {
+    return is_outside(j) ? std::fabs(w_.gradient[j]) : -1;
   }
 
   ORDHINGE_DEVICE double highest_entry() const {
-    return largest(0, columns(), [&](int j) { return entry(j); });
+    return largest(0, columns(), [&](int j) { return nearness(j); });
   }
 
   ORDHINGE_CALLED void add_candidates(double floor, Index most) {
     const double cut = ordinal::candidate_cut(floor, highest_entry(), most, [&](double from) {
-      return Index(total(0, columns(), [&](int j) { return entry(j) >= from; }));
+      return Index(total(0, columns(), [&](int j) { return nearness(j) >= from; }));
     });
-    add_members([&](int j) { return entry(j) >= cut; }, 1);
+    add_members([&](int j) { return nearness(j) >= cut; }, 1);
   }
 
   template <class Test>

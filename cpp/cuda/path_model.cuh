@@ -6,6 +6,7 @@
 
 #include "cuda/block.cuh"
 #include "ordinal/links.hpp"
+#include "ordinal/strides.hpp"
 #include "ordinal/sweep.hpp"
 
 // A long operation that is used in several places. Inlined, they take minutes to compile.
@@ -34,16 +35,27 @@ struct Workspace {
   float* gradient;       // of each column
   bool *held, *entered;  // likewise
 
+  // For strides; see stride_engine.cuh.
+  float *start_gradient, *earlier_gradient, *start_score, *earlier_score;
+  double* earlier_thresholds;
+  ordinal::Motion* motions;
+  float *first_state, *drift, *diagonal, *least_diagonal, *inverses, *products;
+
   // Calls place(pointer, count) for each array.
   template <class Place>
   ORDHINGE_INLINE void arrange(const ordinal::Sweep& sweep, Place&& place) {
     place(members, room), place(saved, room), place(entries, room);
     place(rates, room), place(steps, room);
-    float** by_row[] = {&score,       &slope, &slope_rate, &slope_step, &curve_upper,
-                        &curve_lower, &upper, &lower,      &joint,      &unpermuted};
-    for (float** array : by_row) place(*array, sweep.rows);
+    float** by_row[] = {&score, &slope, &slope_rate, &slope_step, &curve_upper, &curve_lower,
+                        &upper, &lower, &joint,      &unpermuted, &start_score, &earlier_score};
+    for (float** array : by_row) place(*array, padded(sweep.rows));
     place(factor, capacity * capacity), place(shares, capacity + 1), place(solving, capacity);
     place(gradient, sweep.columns()), place(held, sweep.columns()), place(entered, sweep.columns());
+    place(start_gradient, sweep.columns()), place(earlier_gradient, sweep.columns());
+    place(earlier_thresholds, capacity), place(motions, capacity);
+    float** by_member[] = {&first_state, &drift, &diagonal, &least_diagonal, &inverses};
+    for (float** array : by_member) place(*array, capacity);
+    place(products, capacity * capacity);
   }
 };
 
@@ -53,39 +65,48 @@ class PathModel {
 
   ORDHINGE_DEVICE Index active() const { return active_; }
 
-  // Recomputes the rows' scores and slopes, and the active members' gradients.
-  ORDHINGE_CALLED void evaluate() {
+  ORDHINGE_DEVICE void evaluate() { evaluate_first(active_); }
+
+  ORDHINGE_CALLED void refresh(double /* penalty: a sweep has no ridge term */) {
+    freeze_curvature();
+    for (int m = 0; m < active_; ++m) append(m);
+  }
+
+ protected:
+  // Recomputes the rows' scores and slopes, and the gradients of the first `count` members.
+  ORDHINGE_CALLED void evaluate_first(int count) {
     each(0, rows_, [&](int i) {
-      w_.score[i] = combination(i, [&](int m) { return w_.members[m].value; });
+      w_.score[i] = combination(i, count, [&](int m) { return w_.members[m].value; });
       const ordinal::RowTerms<float> terms = row_terms(i);
       set_row(i, terms.slope_upper / float(rows_), terms.slope_lower / float(rows_));
       w_.slope[i] = w_.joint[i];
     });
-    project(active_, [&](int m, float sum) {
+    project(count, [&](int m, float sum) {
       Member& member = w_.members[m];
       member.gradient = sum + ridge(m) * member.value;
       if (m < thresholds_) member.gradient += width_terms(m).slope - width_terms(m + 1).slope;
     });
   }
 
-  // Freezes the curvature at the present scores.
-  ORDHINGE_CALLED void refresh(double /* penalty: a sweep has no ridge term */) {
+  ORDHINGE_CALLED void freeze_curvature() {
     each(0, rows_, [&](int i) {
       const ordinal::RowTerms<float> terms = row_terms(i);
       w_.curve_upper[i] = terms.curve_upper / float(rows_);
       w_.curve_lower[i] = terms.curve_lower / float(rows_);
     });
-    for (int m = 0; m < active_; ++m) append(m);
   }
 
- protected:
   ORDHINGE_DEVICE PathModel(const ordinal::Sweep& sweep, Index path, const Workspace& workspace)
       : sweep_(sweep),
         w_(workspace),
         response_(path % sweep.responses),
         rows_(int(sweep.rows)),
         labels_(sweep.labels + response_ * sweep.rows),
-        permutation_(sweep.permutations + path / sweep.responses * sweep.rows) {}
+        permutation_(sweep.permutations + path / sweep.responses * sweep.rows) {
+    // Products read these four rows at a time, and so past their end.
+    each(rows_, int(padded(rows_)),
+         [&](int i) { w_.slope[i] = w_.slope_rate[i] = w_.joint[i] = w_.unpermuted[i] = 0; });
+  }
 
   // store(k, column(k) . vector), for k from `begin` to below `end`. As on the CPU, a knockoff's
   // product is its original's with the vector unpermuted.
@@ -95,9 +116,10 @@ class PathModel {
     each(0, rows_, [&](int i) { w_.unpermuted[permutation_[i]] = vector[i]; });
     const auto terms = [&](int k) {
       const float *x = data(column(k)), *v = column(k) < sweep_.originals ? vector : w_.unpermuted;
-      return [=](int i) { return x[i] * v[i]; };
+      const Quad *xs = reinterpret_cast<const Quad*>(x), *vs = reinterpret_cast<const Quad*>(v);
+      return [=](int i) { return Quad(xs[i]).dot(vs[i]); };
     };
-    sums(begin, end, rows_, terms, store);
+    sums(begin, end, int(ceil_div(rows_, 4)), terms, store);
   }
 
   template <class Store>
@@ -119,20 +141,25 @@ class PathModel {
     });
   }
 
-  // Extends the model to member m, which follows those that it holds.
-  ORDHINGE_CALLED void append(int m) {
+  // Writes member m's column of the Hessian, down to its diagonal.
+  ORDHINGE_CALLED void hessian_column(int m, double* column) {
     each(0, rows_, [&](int i) {
       const bool variable = m >= thresholds_;
       const float x = variable ? -value(w_.members[m].column, i) : 0;
       set_row(i, w_.curve_upper[i] * (variable ? x : float(labels_[i] == m)),
               w_.curve_lower[i] * (variable ? x : float(labels_[i] == m + 1)));
     });
-    double* column = w_.steps;
     project(m + 1, [&](int k, float sum) {
       column[k] = sum + (k == m ? ridge(m) : 0);
       if (m >= thresholds_ || k < m - 1) return;
       column[k] += k == m ? width_terms(m).curve + width_terms(m + 1).curve : -width_terms(m).curve;
     });
+  }
+
+  // Extends the model to member m, which follows those that it holds.
+  ORDHINGE_CALLED void append(int m) {
+    double* column = w_.steps;
+    hessian_column(m, column);
     solve(column, m);
     const double explained = total(0, m, [&](int j) { return w_.solving[j] * w_.solving[j]; });
     const double scale = ordinal::inverse_pivot<float>(column[m], explained);
@@ -146,7 +173,7 @@ class PathModel {
   ORDHINGE_DEVICE double slope_change(const double* direction, float* out) {
     return largest(0, rows_, [&](int i) {
       const int label = labels_[i];
-      const float change = combination(i, [&](int m) { return direction[m]; });
+      const float change = combination(i, active_, [&](int m) { return direction[m]; });
       const float upper = label < thresholds_ ? float(direction[label]) : 0;
       const float lower = label > 0 ? float(direction[label - 1]) : 0;
       out[i] = w_.curve_upper[i] * (change - upper) + w_.curve_lower[i] * (change - lower);
@@ -171,9 +198,9 @@ class PathModel {
   }
 
   template <class Weight>
-  ORDHINGE_DEVICE float combination(int row, Weight&& weight) const {
+  ORDHINGE_DEVICE float combination(int row, int count, Weight&& weight) const {
     float sum = 0;
-    for (int m = thresholds_; m < active_; ++m) {
+    for (int m = thresholds_; m < count; ++m) {
       sum += float(weight(m)) * value(w_.members[m].column, row);
     }
     return sum;

@@ -19,17 +19,33 @@ inline void check(cudaError_t error, const char* action) {
                            cudaGetErrorString(error) + ".");
 }
 
-// Makes a device current while it lives.
+// The driver is not linked, so that the module loads without one.
+template <class Function>
+Function* driver_function(const char* name) {
+  void* address = nullptr;
+#if CUDART_VERSION >= 12050
+  const cudaError_t error =
+      cudaGetDriverEntryPointByVersion(name, &address, 12000, cudaEnableDefault);
+#else
+  const cudaError_t error = cudaGetDriverEntryPoint(name, &address, cudaEnableDefault);
+#endif
+  check(error == cudaSuccess && !address ? cudaErrorInvalidValue : error, "reach the driver");
+  return reinterpret_cast<Function*>(address);
+}
+
+// Makes a device current while it lives. It then restores the thread's context, or its lack of one.
+// Restoring the device instead would open a context on device 0, which may be someone else's.
 class UseDevice {
  public:
   explicit UseDevice(int device) : device_(device) {
-    check(cudaGetDevice(&previous_), "find the current device");
+    static const auto get_context = driver_function<int(void**)>("cuCtxGetCurrent");
+    static const auto set_context = driver_function<int(void*)>("cuCtxSetCurrent");
+    set_context_ = set_context;
+    if (get_context(&previous_) != 0) previous_ = nullptr;
     check(cudaSetDevice(device), "select the device");
   }
   UseDevice(const UseDevice&) = delete;
-  ~UseDevice() {
-    if (previous_ != device_) cudaSetDevice(previous_);  // a failure shows at the next call
-  }
+  ~UseDevice() { set_context_(previous_); }  // a failure shows at the next call
 
   int attribute(cudaDeviceAttr which) const {
     int value = 0;
@@ -42,7 +58,9 @@ class UseDevice {
   }
 
  private:
-  int device_, previous_ = 0;
+  int device_;
+  void* previous_ = nullptr;
+  int (*set_context_)(void*);
 };
 
 // Device memory, all freed together.

@@ -1,7 +1,7 @@
 // Each block follows one path after another in a workspace of its own, over the shared design.
 #include "cuda/kernels.hpp"
-#include "cuda/path_engine.cuh"
 #include "cuda/runtime.cuh"
+#include "cuda/stride_engine.cuh"
 
 namespace ordhinge::cuda {
 namespace {
@@ -52,9 +52,10 @@ __global__ void __launch_bounds__(kBlockThreads, kBlocksPerProcessor)
     return once([&] { return Index(atomicAdd(job.counters + counter, Counter(count))); });
   };
   for (Index k = reserve(0, 1); k < job.count; k = reserve(0, 1)) {
-    PathEngine engine(job.sweep, job.first + k, workspace);
-    const ordinal::PathEnd end = ordinal::Follower<PathEngine>(engine, job.options).run();
-    const Index count = end.status == ordinal::Status::converged ? engine.entries() : 0;
+    StrideEngine engine(job.sweep, job.first + k, workspace);
+    ordinal::PathEnd end = follow_then_stride(engine, job.options);
+    if (engine.full()) end = {ordinal::Status::not_converged};
+    const Index count = end.status == ordinal::Status::converged ? engine.n_entries() : 0;
     const Index first = reserve(1, count);
     if (threadIdx.x == 0) job.outcomes[k] = {end, first, count};
     each(0, int(count), [&](int i) { job.pool[first + i] = workspace.entries[i]; });

@@ -2,6 +2,7 @@
 
 #include "ordinal/frank_wolfe.hpp"
 #include "ordinal/screen.hpp"
+#include "ordinal/stride_engine.hpp"
 
 namespace ordhinge::ordinal {
 namespace {
@@ -132,7 +133,7 @@ class Engine {
 
   std::vector<Entry> entries;
 
- private:
+ protected:
   FrankWolfe<Scalar> solver_;
   WorkingSet<Scalar>& set_;
   NewtonModel<Scalar>& model_;
@@ -145,17 +146,33 @@ class Engine {
   Vector<Scalar> slope_rate_, slope_step_;
 };
 
+class SweepEngine : public Engine<float> {
+ public:
+  SweepEngine(const Problem<float>& problem, Tableau& tableau, Execution& execution)
+      : Engine(problem, execution), tableau_(tableau) {}
+
+  Index n_entries() const { return Index(entries.size()); }
+  const Entry& entry(Index k) const { return entries[k]; }
+  StrideEngine hand_over() { return {set_, screen_, tableau_, entries}; }
+
+ private:
+  Tableau& tableau_;
+};
+
 }  // namespace
 
-template <class Scalar>
-EntryResult find_entries(const Problem<Scalar>& problem, const EntryOptions& options,
+EntryResult find_entries(const Problem<double>& problem, const EntryOptions& options,
                          Execution& execution) {
-  Engine<Scalar> engine(problem, execution);
+  Engine<double> engine(problem, execution);
   const PathEnd end = Follower(engine, options).run();
   return {end, std::move(engine.entries)};
 }
 
-template EntryResult find_entries(const Problem<float>&, const EntryOptions&, Execution&);
-template EntryResult find_entries(const Problem<double>&, const EntryOptions&, Execution&);
+EntryResult find_sweep_entries(const Problem<float>& problem, const EntryOptions& options,
+                               Tableau& tableau, Execution& execution) {
+  SweepEngine engine(problem, tableau, execution);
+  const PathEnd end = follow_then_stride(engine, options);
+  return {end, std::move(engine.entries)};
+}
 
 }  // namespace ordhinge::ordinal

@@ -20,6 +20,7 @@ struct EntryOptions {
   Index max_entries = 0;    // nor past this many entries (0: no limit),
   Index max_knockoffs = 0;  // nor past this many among the knockoffs
   double accuracy = 1e-6;   // the last correction, as a share of the penalty; the error is less
+  Index exact_entries = 0;  // in a sweep, later ones are found in strides (0: none are)
 };
 
 struct Entry {
@@ -58,6 +59,7 @@ class Follower {
 
     for (Index budget = most_events(engine_.columns()); budget > 0; budget -= kBatchEvents) {
       const double start = penalty_;
+      floor_ = std::fmax(last_penalty_, kBatchFall * start);
       engine_.begin_batch(candidate_count());
       for (;; penalty_ = start) {
         const bool more = follow_batch();
@@ -73,7 +75,8 @@ class Follower {
   }
 
  private:
-  static constexpr int kBatchEvents = 10;  // between two checks of the columns outside the set
+  static constexpr int kBatchEvents = 10;    // between two checks of the columns outside the set
+  static constexpr double kBatchFall = 0.4;  // nor does the penalty fall below this share in them
 
   ORDHINGE_DEVICE Index candidate_count() const {
     return 24 + Index(std::sqrt(double(engine_.columns()))) + engine_.active() / 4;
@@ -88,7 +91,7 @@ class Follower {
     end_ = {};
     for (int count = 0; count < kBatchEvents && !engine_.full(); ++count) {
       const NextEvent event = reach_event();
-      if (event.who < 0) return false;
+      if (event.who < 0) return end_.status == Status::converged && floor_ > last_penalty_;
       if (event.who < engine_.active()) {
         engine_.drop(event.who, penalty_);
         continue;
@@ -101,11 +104,11 @@ class Follower {
     return true;
   }
 
-  // Moves to the next event, or to the end of the path or a failure (both with `who` negative).
+  // Moves to the next event, or to the end of the batch or a failure (both with `who` negative).
   ORDHINGE_DEVICE NextEvent reach_event() {
     double reach = engine_.find_tangent(Approach::kMaxFall * penalty_), residual = kInfinity;
     for (Approach approach(penalty_, options_.accuracy); !approach.lost();) {
-      const NextEvent event = engine_.predict(penalty_, penalty_ - last_penalty_);
+      const NextEvent event = engine_.predict(penalty_, penalty_ - floor_);
       const double fall = approach.move(event.fall, penalty_, reach, residual);
       engine_.slide(fall);
       penalty_ -= fall;
@@ -124,7 +127,7 @@ class Follower {
   Engine& engine_;
   const EntryOptions options_;
   PathEnd end_;
-  double penalty_ = 0, last_penalty_ = 0;
+  double penalty_ = 0, last_penalty_ = 0, floor_ = 0;
 };
 
 }  // namespace ordhinge::ordinal

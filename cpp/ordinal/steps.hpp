@@ -135,7 +135,7 @@ struct NoiseLevels {
 };
 
 // A path with more events than this is going round in circles.
-ORDHINGE_INLINE Index most_events(Index columns) { return 100 + 10 * columns; }
+ORDHINGE_INLINE Index most_events(Index columns) { return 300 + 10 * columns; }
 
 // A cut from `floor` up that about `most` columns reach, where count_from(cut) counts them and none
 // is above `high`. Ties at the cut all come in, so twins stay together.
@@ -157,12 +157,17 @@ ORDHINGE_DEVICE double candidate_cut(double floor, double high, Index most, Coun
 template <class Scalar>
 constexpr double kDamping = kSingle<Scalar> ? 1e-5 : 1e-11;
 
+template <class Scalar>
+ORDHINGE_INLINE double damping(double diagonal) {
+  return kDamping<Scalar> * (diagonal + kDamping<Scalar>);
+}
+
 // The new diagonal entry of an inverse Cholesky factor, given the Hessian's and how much of that
 // the earlier columns explain.
 template <class Scalar>
 ORDHINGE_INLINE double inverse_pivot(double diagonal, double explained) {
-  const double damping = kDamping<Scalar> * (diagonal + kDamping<Scalar>);
-  return 1 / std::sqrt((diagonal < explained ? 0 : diagonal - explained) + damping);
+  return 1 /
+         std::sqrt((diagonal < explained ? 0 : diagonal - explained) + damping<Scalar>(diagonal));
 }
 
 // The largest share of a change that leaves a class at least a fifth of its width.

@@ -10,6 +10,9 @@ std::vector<EntryResult> run_sweep(const Sweep& sweep, const EntryOptions& optio
   const std::vector<double> no_ridge(sweep.columns(), 0.0);
   std::vector<Columns<float>> columns(execution.threads(),
                                       Columns<float>({sweep.design, rows, sweep.originals}));
+  std::vector<Tableau> tableaus(execution.threads());
+  EntryOptions exactly = options;
+  exactly.exact_entries = 0;
   std::vector<EntryResult> results(sweep.paths());
 
   execution.for_each(sweep.paths(), [&](Index task, int worker) {
@@ -20,7 +23,11 @@ std::vector<EntryResult> run_sweep(const Sweep& sweep, const EntryOptions& optio
     columns[worker].set_knockoffs(sweep.covariates, sweep.permutations + draw * rows);
     const Problem<float> problem{columns[worker], likelihood, l1.data(),
                                  no_ridge.data(), nullptr,    kCovariateRidge / double(rows)};
-    results[task] = find_entries(problem, options, execution);
+    EntryResult& result = results[task];
+    result = find_sweep_entries(problem, options, tableaus[worker], execution);
+    if (result.status != Status::converged && options.exact_entries > 0) {
+      result = find_sweep_entries(problem, exactly, tableaus[worker], execution);
+    }
     execution.advance();
     execution.check();
   });

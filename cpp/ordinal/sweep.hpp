@@ -1,6 +1,8 @@
 // Knockoff paths for many responses and draws over one shared design, in single precision.
 #pragma once
 
+#include <algorithm>
+
 #include "ordinal/follower.hpp"
 #include "support/parallel.hpp"
 
@@ -33,7 +35,18 @@ struct Sweep {
   }
 };
 
+// Each path's entries are as `follow_then_stride` leaves them; see `put_in_order`.
 std::vector<EntryResult> run_sweep(const Sweep& sweep, const EntryOptions& options,
                                    Execution& execution);
+
+// Sorts a path's entries, and drops those that come after max_entries and do not tie with it.
+inline void put_in_order(std::vector<Entry>& entries, const EntryOptions& options) {
+  if (options.exact_entries == 0) return;
+  const auto earlier = [](const Entry& a, const Entry& b) { return a.penalty > b.penalty; };
+  std::stable_sort(entries.begin(), entries.end(), earlier);
+  if (options.max_entries == 0 || Index(entries.size()) <= options.max_entries) return;
+  const Entry last = entries[options.max_entries - 1];
+  entries.erase(std::upper_bound(entries.begin(), entries.end(), last, earlier), entries.end());
+}
 
 }  // namespace ordhinge::ordinal

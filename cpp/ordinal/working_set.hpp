@@ -42,6 +42,16 @@ class WorkingSet {
   void activate(Index position);    // it becomes the last active member
   void deactivate(Index position);  // it becomes the first candidate
 
+  // Keeps the thresholds and the variables that pass test(member), all as active members.
+  template <class Test>
+  void retain(Test&& test) {
+    active = thresholds;
+    for (Index i = thresholds; i < size(); ++i) {
+      if (test(members_[i])) activate(i);
+    }
+    drop_candidates();
+  }
+
   // Recomputes `score`, `slope` and the gradient of the first `count` members, from their values.
   // Returns the largest change of a score.
   double evaluate(Index count);

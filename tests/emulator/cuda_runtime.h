@@ -13,6 +13,7 @@
 #include <thread>
 #include <vector>
 
+#define CUDART_VERSION 13000
 #define __global__
 #define __grid_constant__
 #define __shared__ static
@@ -35,6 +36,7 @@ enum cudaError_t { cudaSuccess, cudaErrorInvalidValue, cudaErrorMemoryAllocation
 enum cudaDeviceAttr { cudaDevAttrMaxThreadsPerBlock, cudaDevAttrMultiProcessorCount };
 enum cudaMemcpyKind { cudaMemcpyHostToDevice, cudaMemcpyDeviceToHost };
 enum cudaMemoryType { cudaMemoryTypeDevice, cudaMemoryTypeManaged };
+constexpr unsigned long long cudaEnableDefault = 0;
 using cudaStream_t = struct CUstream_st*;
 struct cudaFuncAttributes {};
 struct cudaPointerAttributes {
@@ -79,6 +81,12 @@ class Barrier {
 inline Barrier barrier;
 inline std::mutex device;
 
+// Selecting a device opens a context on it. Device 0 may be set to be someone else's.
+inline thread_local void* context = nullptr;
+inline int devices() { return int(setting("EMULATED_DEVICES", 1)); }
+inline int get_context(void** out) { return *out = context, 0; }
+inline int set_context(void* given) { return context = given, 0; }
+
 }  // namespace emulator
 
 template <class Arguments>
@@ -105,6 +113,7 @@ cudaError_t cudaLaunchKernel(void (*kernel)(Arguments), dim3 grid, dim3 block, v
 
 // New memory holds NaN and huge indices, so that a read before the first write shows.
 inline cudaError_t cudaMalloc(void** data, std::size_t bytes) {
+  if (!emulator::context) return cudaErrorInvalidValue;
   if (bytes > emulator::memory()) return cudaErrorMemoryAllocation;
   *data = std::memset(std::malloc(bytes), 0xff, bytes);
   return cudaSuccess;
@@ -135,10 +144,25 @@ inline cudaError_t cudaPointerGetAttributes(cudaPointerAttributes* attributes, c
 
 inline cudaError_t cudaFuncGetAttributes(cudaFuncAttributes*, void (*)()) { return cudaSuccess; }
 inline cudaError_t cudaDriverGetVersion(int* version) { return *version = 13000, cudaSuccess; }
-inline cudaError_t cudaGetDeviceCount(int* count) { return *count = 1, cudaSuccess; }
-inline cudaError_t cudaGetDevice(int* device) { return *device = 0, cudaSuccess; }
+inline cudaError_t cudaGetDeviceCount(int* count) {
+  return *count = emulator::devices(), cudaSuccess;
+}
+
 inline cudaError_t cudaSetDevice(int device) {
-  return device ? cudaErrorInvalidValue : cudaSuccess;
+  if (device >= emulator::devices()) return cudaErrorInvalidValue;
+  if (device == 0 && emulator::setting("EMULATED_FIRST_IS_TAKEN", 0)) {
+    std::fprintf(stderr, "A context was opened on device 0.\n");
+    return cudaErrorInvalidValue;
+  }
+  return emulator::context = &emulator::device, cudaSuccess;
+}
+
+inline cudaError_t cudaGetDriverEntryPointByVersion(const char* name, void** address, unsigned,
+                                                    unsigned long long) {
+  *address = std::strcmp(name, "cuCtxGetCurrent") == 0   ? (void*)emulator::get_context
+             : std::strcmp(name, "cuCtxSetCurrent") == 0 ? (void*)emulator::set_context
+                                                         : nullptr;
+  return cudaSuccess;
 }
 
 inline const char* cudaGetErrorString(cudaError_t error) {

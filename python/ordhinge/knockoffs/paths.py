@@ -11,7 +11,7 @@ from ordhinge._cuda_backend import open_device
 
 Report = Callable[[int], None] | None
 
-GPU_CAPACITY = 384  # active parameters that a path's workspace holds
+GPU_CAPACITY = 640  # active parameters, with a stride's candidates, that a path's workspace holds
 
 
 class Block(NamedTuple):
@@ -40,7 +40,7 @@ class Entries(NamedTuple):
 
 @dataclass
 class Sweep:
-    """All that the paths share. sweep.hpp and follower.hpp in cpp/ordinal describe the fields."""
+    """All that the paths share. cpp/ordinal/{sweep,follower}.hpp describe the fields."""
 
     design: np.ndarray
     scales: np.ndarray
@@ -52,6 +52,7 @@ class Sweep:
     max_entries: int
     max_knockoffs: int
     accuracy: float
+    exact_entries: int = 0
     device: str = "cpu"
 
     def __setstate__(self, state: dict[str, Any]) -> None:

@@ -2,6 +2,8 @@
 
 import warnings
 from dataclasses import dataclass
+from math import isqrt
+from typing import Any
 
 import numpy as np
 
@@ -11,12 +13,15 @@ from ordhinge.knockoffs.draws import draw_permutations
 from ordhinge.knockoffs.paths import Entries, Sweep
 from ordhinge.knockoffs.settings import Settings
 
-# How many knockoffs end a path, and how closely it is followed. The published rules read the whole
-# path, to 1% of its first penalty as in the authors' package. The default rule only screens.
-_PUBLISHED, _SCREENING = (0, 2e-3), (3, 1e-2)
+# The published rules read the whole path, to 1% of its first penalty as in the authors' package.
+_MIN_RATIO = 0.01
 # When columns share a factor, most of them enter before three knockoffs do. In a network, each pair
 # is proposed from both of its ends, so a screening path may also end after this many entries.
 _MOST_SCREENED = 20
+# A published rule's path finds this many entries one by one, plus the root of the number of
+# variables, and the rest in strides.
+EXACT_ENTRIES = 24
+_EXACT_IN_SELECTION = 128  # entries; a selection has few paths, and reports every statistic
 
 
 @dataclass
@@ -50,9 +55,7 @@ def run_sweep(
     The first `n_covariates` columns are unpenalised and have no knockoffs.
     """
     design, _, scales = core.ordinal.standardize(matrix, single=True, threads=settings.threads)
-    max_knockoffs, accuracy = _SCREENING if settings.rule == "fdr" else _PUBLISHED
-    max_entries = settings.max_entries or 0
-    capped = settings.rule == "fdr" and len(labels) > 1 and not max_entries
+    limits = _limits(settings, len(labels), matrix.shape[1] - n_covariates)
     sweep = Sweep(
         design,
         scales,
@@ -60,10 +63,8 @@ def run_sweep(
         labels,
         own_columns,
         draw_permutations(rng, settings.n_draws, len(matrix)),
-        min_ratio=0.01,
-        max_entries=_MOST_SCREENED if capped else max_entries,
-        max_knockoffs=max_knockoffs,
-        accuracy=accuracy,
+        min_ratio=_MIN_RATIO,
+        **limits,
         device=settings.device,
     )
     total = len(labels) * settings.n_draws
@@ -72,9 +73,19 @@ def run_sweep(
             found = cluster.spread(sweep, backend, report)
         else:
             found = sweep.follow(sweep.whole, settings.threads, report)
-    if capped:
+    if settings.max_entries is None:
         found = found._replace(cut_short=found.cut_short[:0])
     return _pair_up(found, n_covariates, matrix.shape[1] - n_covariates, total)
+
+
+def _limits(settings: Settings, n_responses: int, n_variables: int) -> dict[str, Any]:
+    """Where each path ends, and how closely it is followed."""
+    network, most = n_responses > 1, settings.max_entries or 0
+    if settings.rule == "fdr":  # it only screens
+        most = most or (_MOST_SCREENED if network else 0)
+        return {"max_entries": most, "max_knockoffs": 3, "accuracy": 1e-2}
+    exact = max(EXACT_ENTRIES + isqrt(n_variables), 0 if network else _EXACT_IN_SELECTION)
+    return {"max_entries": most, "max_knockoffs": 0, "accuracy": 2e-3, "exact_entries": exact}
 
 
 def _pair_up(found: Entries, n_covariates: int, n_variables: int, total: int) -> Contests:
