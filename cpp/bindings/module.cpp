@@ -7,6 +7,9 @@ void bind_discovery(pybind11::module_ module);
 namespace hinge {
 void bind_hinge(pybind11::module_ module);
 }
+namespace families {
+void bind_families(pybind11::module_ module);
+}
 namespace ordinal {
 void bind_ordinal(pybind11::module_ module);
 void bind_regression(pybind11::module_ module);
@@ -19,5 +22,6 @@ PYBIND11_MODULE(ORDHINGE_MODULE, module) {
   hinge::bind_hinge(module.def_submodule("hinge"));
   ordinal::bind_ordinal(module.def_submodule("ordinal"));
   ordinal::bind_regression(module.def_submodule("regression"));
+  families::bind_families(module.def_submodule("families"));
   module.def("default_threads", [] { return Execution(0).threads(); });
 }

@@ -22,7 +22,7 @@ struct FoldArrays {
         link(link_named(problem.attr("link").cast<std::string>())) {}
 
   template <class Input>
-  Fold<Input> view(const py::array& x, Table<Input> table) {
+  Fold<Input> view(const py::object& x, Table<Input> table) {
     const Problem<double> problem = training.view();
     const char* message = "A fold's arrays do not match.";
     require(table.columns == problem.columns.size(), message);
@@ -49,7 +49,7 @@ struct FoldArrays {
 };
 
 template <class Input>
-std::vector<FoldResult> run_folds(const py::array& x, const Table<Input>& table,
+std::vector<FoldResult> run_folds(const py::object& x, const Table<Input>& table,
                                   const std::vector<py::object>& given, const PathOptions& options,
                                   int threads, const py::object& progress) {
   std::deque<FoldArrays> arrays;  // views point into its elements, which never move
@@ -62,7 +62,7 @@ std::vector<FoldResult> run_folds(const py::array& x, const Table<Input>& table,
   });
 }
 
-py::list cross_validation(const py::array& x, const std::vector<py::object>& folds,
+py::list cross_validation(const py::object& x, const std::vector<py::object>& folds,
                           const std::vector<double>& penalties, double tolerance, int threads,
                           const py::object& progress) {
   const auto usable = [](double value) { return value >= 0 && value < kInfinity; };

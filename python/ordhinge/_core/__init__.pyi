@@ -1,6 +1,7 @@
 """The interface that the `_core_<instruction set>` extension modules share."""
 
 from ordhinge._core import discovery as discovery
+from ordhinge._core import families as families
 from ordhinge._core import hinge as hinge
 from ordhinge._core import ordinal as ordinal
 from ordhinge._core import regression as regression

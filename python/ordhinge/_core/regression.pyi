@@ -1,4 +1,5 @@
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
@@ -6,7 +7,7 @@ from ordhinge.ordinal.cross_validation import Fold
 from ordhinge.ordinal.problem import Problem
 
 def cross_validate(
-    x: np.ndarray,
+    x: Any,
     folds: list[Fold],
     *,
     penalties: list[float],

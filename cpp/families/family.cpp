@@ -1,0 +1,267 @@
+#include "families/family.hpp"
+
+namespace ordhinge::families {
+namespace {
+
+using Eigen::ArrayXd;
+using Eigen::ArrayXXd;
+using ordinal::Logit;
+using ordinal::with_link;
+
+template <class Link>
+constexpr bool kLogit = std::is_same_v<Link, Logit>;
+
+// -log F(x) if `Below`, and otherwise -log(1 - F(x)).
+template <bool Below, class Link>
+ORDHINGE_INLINE ordinal::Terms<double> tail(Link link, double x) {
+  if constexpr (kLogit<Link>) {
+    const auto t = link.tail(Below ? x : -x);
+    return {t.loss, Below ? t.slope : -t.slope, t.curve};
+  } else if constexpr (Below) {
+    const auto t = link.row(x, -kInfinity);
+    return {t.loss, t.slope_upper, t.curve_upper};
+  } else {
+    const auto t = link.row(kInfinity, x);
+    return {t.loss, t.slope_lower, t.curve_lower};
+  }
+}
+
+// A row depends on the two cuts around its class, so even cuts share a slot, as do odd ones.
+class Cumulative : public Family {
+ public:
+  Cumulative(LinkName link, std::vector<Index> starts)
+      : Family(link, std::move(starts)), labels_(rows()) {
+    for (Index k = 0; k <= cuts(); ++k) {
+      std::fill(labels_.begin() + starts_[k], labels_.begin() + starts_[k + 1], k);
+    }
+  }
+
+  Index slots() const override { return 2; }
+  Index slot(Index cut) const override { return cut & 1; }
+  Span reach(Index cut) const override { return members(cut, cut + 1); }
+  Index bandwidth() const override { return 1; }
+
+  double marginal_threshold(Shares s) const override {
+    return quantile(s.below / (s.below + s.above));
+  }
+
+  void evaluate(const ArrayXXd& eta, RowDerivatives& out) const override {
+    const Index n = rows(), last = cuts(), *labels = labels_.data();
+    const double* predictor = eta.data();
+    double *loss = out.loss.data(), *slope = out.slope.data(), *curve = out.curve.data();
+    double *cross = out.left.data(), *shares = out.right.data();
+    with_link(link_, [&](auto link) {
+#pragma omp simd
+      for (Index i = 0; i < n; ++i) {
+        const bool odd = labels[i] & 1;
+        const double first = predictor[i], second = predictor[n + i];
+        const double upper = labels[i] == last ? kInfinity : odd ? second : first;
+        const double lower = labels[i] == 0 ? -kInfinity : odd ? first : second;
+        const auto t = link.row(upper, lower);
+        // Each row has its own width here, so the logit's width term must vectorise too.
+        const double share = kLogit<decltype(link)> ? one_minus_exp(upper - lower) : 1;
+        const double odds = (1 - share) / share, bend = odds * (1 + odds);
+        const double slope_upper = t.slope_upper - odds, slope_lower = t.slope_lower + odds;
+        shares[i] = share;
+        loss[i] = upper > lower ? t.loss : kInfinity;
+        slope[i] = odd ? slope_lower : slope_upper;
+        slope[n + i] = odd ? slope_upper : slope_lower;
+        curve[i] = bend + (odd ? t.curve_lower : t.curve_upper);
+        curve[n + i] = bend + (odd ? t.curve_upper : t.curve_lower);
+        cross[i] = cross[n + i] = t.curve_cross - bend;
+      }
+    });
+    if (link_ == LinkName::logit) out.loss -= out.right.col(0).log();
+    out.right.setOnes();
+  }
+
+  ArrayXXd total_curve(const RowDerivatives& at) const override { return at.curve + at.left; }
+
+ private:
+  std::vector<Index> labels_;
+};
+
+// The likelihood sees only a row's own class, so with coefficients of their own the cuts could
+// cross and give the other classes negative probabilities. A steep penalty on crossing stops that.
+class Ordered : public Family {
+ public:
+  Ordered(LinkName link, const std::vector<Index>& starts)
+      : Family(link, starts), plain_(link, starts) {}
+
+  Span reach(Index) const override { return {0, rows()}; }
+  Index bandwidth() const override { return 1; }
+  double marginal_threshold(Shares s) const override { return plain_.marginal_threshold(s); }
+
+  void evaluate(const ArrayXXd& eta, RowDerivatives& out) const override {
+    const auto part = [](auto& array, Index slot, Span span) {
+      return array.col(slot).segment(span.begin, span.size());
+    };
+    ArrayXXd packed = ArrayXXd::Zero(rows(), 2);
+    for (Index j = 0; j < cuts(); ++j) {
+      part(packed, plain_.slot(j), plain_.reach(j)) = part(eta, j, plain_.reach(j));
+    }
+    RowDerivatives own(rows(), 2);
+    plain_.evaluate(packed, own);
+    out.loss = own.loss;
+    out.slope.setZero(), out.curve.setZero(), out.left.setZero(), out.right.setOnes();
+    for (Index j = 0; j < cuts(); ++j) {
+      const Span span = plain_.reach(j);
+      part(out.slope, j, span) = part(own.slope, plain_.slot(j), span);
+      part(out.curve, j, span) = part(own.curve, plain_.slot(j), span);
+      if (j == 0) continue;
+      part(out.left, j - 1, members(j, j)) = part(own.left, 0, members(j, j));
+      for (Index i = 0; i < rows(); ++i) {
+        const double excess = eta(i, j - 1) - eta(i, j);
+        if (excess <= 0) continue;
+        out.loss[i] += kSteepness * excess * excess / 2;
+        out.slope(i, j - 1) += kSteepness * excess, out.slope(i, j) -= kSteepness * excess;
+        out.curve(i, j - 1) += kSteepness, out.curve(i, j) += kSteepness;
+        out.left(i, j - 1) -= kSteepness;
+      }
+    }
+  }
+
+  ArrayXXd total_curve(const RowDerivatives& at) const override {
+    ArrayXXd total = at.curve + at.left;
+    total.rightCols(cuts() - 1) += at.left.leftCols(cuts() - 1);
+    return total;
+  }
+
+ private:
+  static constexpr double kSteepness = 1e4;
+  Cumulative plain_;
+};
+
+// Each cut is a binary choice, to stop or to go on, among the rows that come that far.
+template <bool Stopping>
+class Sequential : public Family {
+ public:
+  Sequential(LinkName link, std::vector<Index> starts) : Family(link, std::move(starts)) {}
+
+  Span reach(Index cut) const override { return members(cut, cuts()); }
+  Index bandwidth() const override { return 0; }
+
+  double marginal_threshold(Shares s) const override {
+    return kSign * quantile((Stopping ? s.lower : s.above) / (s.lower + s.above));
+  }
+
+  void evaluate(const ArrayXXd& eta, RowDerivatives& out) const override {
+    out.loss.setZero();
+    for (Index j = 0; j < cuts(); ++j) {
+      add<Stopping>(eta, j, members(j, j), out);
+      add<!Stopping>(eta, j, members(j + 1, cuts()), out);
+    }
+  }
+
+  ArrayXXd total_curve(const RowDerivatives& at) const override { return at.curve; }
+
+ private:
+  static constexpr double kSign = Stopping ? 1 : -1;
+
+  template <bool Below>
+  void add(const ArrayXXd& eta, Index cut, Span span, RowDerivatives& out) const {
+    const double* predictor = &eta(0, cut);
+    double *loss = out.loss.data(), *slope = &out.slope(0, cut), *curve = &out.curve(0, cut);
+    with_link(link_, [&](auto link) {
+#pragma omp simd
+      for (Index i = span.begin; i < span.end; ++i) {
+        const auto t = tail<Below>(link, kSign * predictor[i]);
+        loss[i] += t.loss, slope[i] = kSign * t.slope, curve[i] = t.curve;
+      }
+    });
+  }
+};
+
+// The log-probabilities of neighbouring classes differ by the log-odds of F(-eta).
+class Adjacent : public Family {
+ public:
+  Adjacent(LinkName link, std::vector<Index> starts) : Family(link, std::move(starts)) {}
+
+  Span reach(Index) const override { return {0, rows()}; }
+  Index bandwidth() const override { return cuts() - 1; }
+
+  double marginal_threshold(Shares s) const override {
+    return -quantile(s.upper / (s.lower + s.upper));
+  }
+
+  void evaluate(const ArrayXXd& eta, RowDerivatives& out) const override {
+    const Index n = rows();
+    ArrayXXd mass(n, cuts() + 1);  // first in logs
+    ArrayXXd& rate = out.curve;    // of each log-odds in its predictor
+    mass.col(0).setZero();
+    ArrayXd top = ArrayXd::Zero(n);
+    for (Index j = 0; j < cuts(); ++j) {
+      const double *predictor = &eta(0, j), *before = &mass(0, j);
+      double *after = &mass(0, j + 1), *rates = &rate(0, j);
+      with_link(link_, [&](auto link) {
+#pragma omp simd
+        for (Index i = 0; i < n; ++i) {
+          if constexpr (kLogit<decltype(link)>) {
+            after[i] = before[i] - predictor[i], rates[i] = -1;
+          } else {
+            const auto up = tail<true>(link, -predictor[i]),
+                       stay = tail<false>(link, -predictor[i]);
+            after[i] = before[i] + stay.loss - up.loss, rates[i] = up.slope - stay.slope;
+          }
+        }
+      });
+      top = top.max(mass.col(j + 1));
+    }
+    ArrayXd total = ArrayXd::Zero(n);
+    for (Index k = 0; k <= cuts(); ++k) {
+      double* column = &mass(0, k);
+      for (Index i = starts_[k]; i < starts_[k + 1]; ++i) out.loss[i] = top[i] - column[i];
+#pragma omp simd
+      for (Index i = 0; i < n; ++i) column[i] = exp_minus_abs(column[i] - top[i]);
+      total += mass.col(k);
+    }
+    out.loss += total.log();
+
+    // The information is the covariance of the events Y > j, times their rates.
+    total = total.inverse();
+    ArrayXd below = ArrayXd::Zero(n), above = below;
+    for (Index j = 0, k = cuts() - 1; k >= 0; ++j, --k) {
+      out.left.col(j) = rate.col(j) * (below += mass.col(j) * total);
+      out.right.col(k) = rate.col(k) * (above += mass.col(k + 1) * total);
+    }
+    for (Index j = 0; j < cuts(); ++j) {
+      const Index lower = starts_[j + 1];
+      out.slope.col(j).head(lower) = out.right.col(j).head(lower);
+      out.slope.col(j).tail(n - lower) = -out.left.col(j).tail(n - lower);
+    }
+    out.curve = out.left * out.right;
+  }
+
+  ArrayXXd total_curve(const RowDerivatives& at) const override {
+    ArrayXXd total = at.curve;
+    ArrayXd before = ArrayXd::Zero(rows()), after = before;
+    for (Index j = 1, k = cuts() - 2; k >= 0; ++j, --k) {
+      total.col(j) += at.right.col(j) * (before += at.left.col(j - 1));
+      total.col(k) += at.left.col(k) * (after += at.right.col(k + 1));
+    }
+    return total;
+  }
+};
+
+}  // namespace
+
+std::unique_ptr<Family> Family::make(FamilyName name, LinkName link, std::vector<Index> starts) {
+  switch (name) {
+    case FamilyName::stopping:
+      return std::make_unique<Sequential<true>>(link, std::move(starts));
+    case FamilyName::continuation:
+      return std::make_unique<Sequential<false>>(link, std::move(starts));
+    case FamilyName::adjacent:
+      return std::make_unique<Adjacent>(link, std::move(starts));
+    case FamilyName::ordered_cumulative:
+      return std::make_unique<Ordered>(link, starts);
+    default:
+      return std::make_unique<Cumulative>(link, std::move(starts));
+  }
+}
+
+double Family::quantile(double p) const {
+  return with_link(link_, [&](auto link) { return link.quantile(p); });
+}
+
+}  // namespace ordhinge::families
