@@ -7,13 +7,22 @@ import pytest
 from scipy import optimize, sparse, stats
 from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning, NotFittedError
+from sklearn.feature_selection import SelectKBest
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import check_estimator
 
-from ordhinge import OrdinalLasso, OrdinalLassoCV, lasso_path, load_model, plot, simulate
+from ordhinge import (
+    OrdinalLasso,
+    OrdinalLassoCV,
+    OrdinalRegressor,
+    lasso_path,
+    load_model,
+    plot,
+    simulate,
+)
 
 pytestmark = pytest.mark.filterwarnings("error::sklearn.exceptions.ConvergenceWarning")
 
@@ -25,6 +34,8 @@ MODELS = [
     OrdinalLasso(penalty=0.03, l1_ratio=0.5, link="probit"),
     OrdinalLasso(penalty=0, link="cloglog"),
     OrdinalLassoCV(criterion="bic", n_points=20),
+    OrdinalLasso(penalty=0, family="adjacent", nonparallel=True),
+    OrdinalLasso(penalty=0.02, nonparallel=True),
 ]
 GRADES = ["low", "medium", "high"]
 
@@ -47,10 +58,22 @@ def close(actual, expected, tolerance=1e-6):
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")
-@pytest.mark.parametrize("model", [OrdinalLasso(), OrdinalLassoCV(cv=3, n_points=8)], ids=repr)
+@pytest.mark.parametrize(
+    "model",
+    [
+        OrdinalLasso(),
+        OrdinalLassoCV(cv=3, n_points=8),
+        OrdinalLasso(family="stopping"),
+        OrdinalRegressor(penalty=0.01),
+    ],
+    ids=repr,
+)
 def test_sklearn_checks(model):
-    reason = "three text labels have no order, and are never sorted"
-    check_estimator(model, expected_failed_checks={"check_classifiers_classes": reason})
+    expected = {
+        "check_classifiers_classes": "three text labels have no order, and are never sorted",
+        "check_estimators_empty_data_messages": "no columns give the model of thresholds alone",
+    }
+    check_estimator(model, expected_failed_checks=expected)
 
 
 @pytest.mark.parametrize("link", CDFS)
@@ -81,7 +104,7 @@ def test_two_classes_are_logistic_regression_of_the_named_class():
     X, y = problem(n_classes=2)
     peer = LogisticRegression(C=np.inf, tol=1e-12).fit(X, y == 0)
     model = OrdinalLasso(penalty=0, classes=[2, 1]).fit(X, y + 1)
-    close(model.predict_proba(X), peer.predict_proba(X), 1e-5)
+    close(model.predict_proba(X)[:, ::-1], peer.predict_proba(X), 1e-5)
     assert "favours 1 rather than 2" in " ".join(repr(model.summary()).split())
 
 
@@ -172,6 +195,53 @@ def test_a_penalised_fit_has_no_p_values_and_its_refit_is_labelled():
     close(refit.iloc[:, 1:], OrdinalLasso(penalty=0).fit(X[:, kept], y).summary().iloc[:, 1:])
 
 
+def test_refit_keeps_a_whole_factor_and_the_main_effects_of_an_interaction():
+    X, y = survey()
+    X = X[["age", "site"]]
+    model = OrdinalLasso(penalty=0.05, classes=GRADES, penalty_factor={"site=a": 99}).fit(X, y)
+    assert np.count_nonzero(model.coef_[1:]) == 1
+    whole = OrdinalLasso(penalty=0, classes=GRADES).fit(X, y).summary()
+    close(model.refit(X, y).summary().iloc[:, 1:], whole.iloc[:, 1:])
+    options = {"formula": "age * site", "penalty_factor": {"age": 99, "site": 99}}
+    model = OrdinalLasso(penalty=0.01, classes=GRADES, **options).fit(X, y)
+    assert not model.coef_[:3].any() and model.refit(X, y).coef_.all()
+
+
+@pytest.mark.filterwarnings("ignore:No features were selected")
+@pytest.mark.parametrize(
+    "model", [OrdinalLasso(), OrdinalLasso(penalty=0), OrdinalLassoCV()], ids=repr
+)
+@pytest.mark.parametrize("output", ["default", "pandas"])
+def test_nothing_selected_gives_the_thresholds_alone(model, output, tmp_path):
+    X, y = problem()
+    steps = make_pipeline(SelectKBest(k=0).set_output(transform=output), clone(model)).fit(X, y)
+    close(steps.predict_proba(X[:2]), [np.bincount(y) / len(y)] * 2)
+    assert steps[-1].summary().kind.tolist() == ["threshold"] * 3
+    steps[-1].save(tmp_path / "model.json")
+    close(load_model(tmp_path / "model.json").predict_proba(X[:2, :0]), steps.predict_proba(X[:2]))
+
+
+@pytest.mark.parametrize("model", [*MODELS[:2], OrdinalLassoCV(n_points=8), MODELS[-1]], ids=repr)
+def test_sparse_predictors_give_the_dense_answer(model):
+    X, y = problem()
+    X[:, 1:] *= abs(X[:, 1:]) > 1
+    weights = np.random.default_rng(0).integers(0, 3, len(y))
+    dense, thin = (clone(model).fit(x, y, weights) for x in (X, sparse.csr_array(X)))
+    close(thin.summary().iloc[:, 1:], dense.summary().iloc[:, 1:])
+    close(thin.predict_proba(sparse.coo_matrix(X)), dense.predict_proba(X))
+    close(getattr(thin, "scores_", 0), getattr(dense, "scores_", 0), 1e-5)
+
+
+def test_sparse_predictors_are_never_made_dense():
+    rng, n = np.random.default_rng(0), 30_000
+    rows, columns = rng.integers(0, n, (2, 2 * n))
+    X = sparse.csr_array((np.ones(2 * n), (rows, np.where(rows % 4, columns, 0))), (n, n))  # 7 GB
+    y = (X[:, [0]].toarray()[:, 0] + rng.logistic(size=n) > 0.5).astype(int)
+    model = OrdinalLassoCV(cv=2, penalties=[0.1, 0.03]).fit(X, y)
+    assert np.flatnonzero(model.coef_).tolist() == [0] and model.score(X, y) > 0.6
+    assert model.refit(X, y).coef_[0] == pytest.approx(1, abs=0.1)
+
+
 def test_constants_twins_and_all_dummies():
     X, y = problem(p=3)
     dummies = np.eye(2)[(X[:, 2] > 0).astype(int)]
@@ -193,7 +263,11 @@ def test_separation_is_named(link, complete):
     with pytest.warns(ConvergenceWarning, match="separation"):
         model = OrdinalLasso(penalty=0, link=link).fit(X, y)
     table = model.summary()
-    assert model.status_ == "separation" and list(table.columns) == ["kind", "estimate"]
+    assert model.status_ == "separation"
+    if complete:
+        assert list(table.columns) == ["kind", "estimate"]
+    else:
+        assert table.std_error.isna().tolist() == [name == "x5" for name in table.index]
     assert np.isfinite(table.estimate).all() and np.isfinite(model.predict_proba(X)).all()
     assert complete or "terms ('x5') predict" in " ".join(repr(table).split())
 

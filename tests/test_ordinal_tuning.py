@@ -21,7 +21,13 @@ def problem(seed=0, n=400, p=40, **options):
 
 @pytest.mark.parametrize(
     ("n_classes", "options"),
-    [(2, {}), (4, {"standardize": False}), (3, {"link": "probit"}), (2, {"link": "cloglog"})],
+    [
+        (2, {}),
+        (4, {"standardize": False}),
+        (3, {"link": "probit"}),
+        (2, {"link": "cloglog"}),
+        (4, {"family": "adjacent", "nonparallel": True}),
+    ],
 )
 def test_held_out_scores_are_those_of_separate_fits(n_classes, options):
     X, y = problem(n_classes=n_classes)
@@ -38,9 +44,12 @@ def test_held_out_scores_are_those_of_separate_fits(n_classes, options):
     assert tuned.penalty_ == tuned.penalties_[tuned.scores_.argmax()]
 
 
-def test_threads_change_nothing():
+@pytest.mark.parametrize("family", ["cumulative", "stopping"])
+def test_threads_change_nothing(family):
     X, y = problem(n=2000)
-    one, three = (OrdinalLassoCV(n_jobs=n_jobs, n_points=20).fit(X, y) for n_jobs in (1, 3))
+    one, three = (
+        OrdinalLassoCV(n_jobs=n_jobs, n_points=20, family=family).fit(X, y) for n_jobs in (1, 3)
+    )
     assert np.array_equal(one.scores_, three.scores_) and np.array_equal(one.coef_, three.coef_)
 
 
@@ -54,6 +63,24 @@ def test_rules_and_criteria():
         log_likelihood = np.log(model.predict_proba(X)[np.arange(len(y)), y]).sum()
         expected = price * (np.count_nonzero(model.coef_) + 2) - 2 * log_likelihood
         assert model.scores_.min() == pytest.approx(expected, rel=1e-5) and model.coef_[:3].all()
+
+
+def test_bic_refuses_weights_that_are_not_counts():
+    X, y = problem(p=5)
+    weights = np.random.default_rng(0).dirichlet(np.ones(len(y)))
+    with pytest.raises(ValueError, match="400 rows sum to 1"):
+        OrdinalLassoCV(criterion="bic").fit(X, y, weights)
+    assert OrdinalLassoCV(criterion="bic").fit(X, y, weights * len(y)).penalty_ > 0
+
+
+def test_bic_counts_each_distinct_effect_of_a_nonparallel_term():
+    X, y = problem(p=5, n_classes=4)
+    model = OrdinalLassoCV(criterion="bic", nonparallel=True, penalties=[0.01]).fit(X, y)
+    count = sum(len(set(row.round(9)) - {0}) for row in model.threshold_coef_) + 3
+    assert count > 8
+    assert model.scores_[0] == pytest.approx(
+        count * np.log(400) - 2 * model.log_likelihood_, abs=0.01
+    )
 
 
 def test_folds_are_stratified_and_keep_groups_together():

@@ -14,8 +14,10 @@ if TYPE_CHECKING:
     from ordhinge.network.result import Network as Network
     from ordhinge.ordinal.lasso import OrdinalLasso as OrdinalLasso
     from ordhinge.ordinal.lasso_cv import OrdinalLassoCV as OrdinalLassoCV
+    from ordhinge.ordinal.mixed import OrdinalMixed as OrdinalMixed
     from ordhinge.ordinal.path import LassoPath as LassoPath
     from ordhinge.ordinal.path import lasso_path as lasso_path
+    from ordhinge.ordinal.regressor import OrdinalRegressor as OrdinalRegressor
     from ordhinge.selection.selector import KnockoffSelector as KnockoffSelector
 
 __version__ = "0.1.0"
@@ -28,6 +30,8 @@ _HOMES = {
     "Network": "network.result",
     "OrdinalLasso": "ordinal.lasso",
     "OrdinalLassoCV": "ordinal.lasso_cv",
+    "OrdinalMixed": "ordinal.mixed",
+    "OrdinalRegressor": "ordinal.regressor",
     "change_point_selection": "knockoffs.change_points",
     "infer_network": "network.infer",
     "lasso_path": "ordinal.path",

@@ -13,17 +13,17 @@ from ordhinge._inputs import FeatureEncoder
 from ordhinge._output import staged_file, to_plain, write_json
 
 if TYPE_CHECKING:
-    from ordhinge._estimator import CumulativeClassifier
+    from ordhinge._estimator import Estimator
 
 FORMAT = "ordhinge model"
 VERSION = 2
-_MODELS = ("NNMARSClassifier", "OrdinalLasso", "OrdinalLassoCV")
+_MODELS = ("NNMARSClassifier", "OrdinalLasso", "OrdinalLassoCV", "OrdinalMixed", "OrdinalRegressor")
 # An option that a file lacks takes its default, except these, which decide what the model predicts.
 # Each comes with the first version that has it.
 _REQUIRED = {"link": 1, "family": 2, "formula": 2}
 
 
-def save_model(model: "CumulativeClassifier", path: str | PathLike[str]) -> None:
+def save_model(model: "Estimator", path: str | PathLike[str]) -> None:
     kind = next(base for base in type(model).__mro__ if base.__name__ in _MODELS)
     parameters = {}
     for name in kind().get_params():
@@ -77,23 +77,29 @@ def read_array(
     return array
 
 
-def _restore(record: dict[str, Any]) -> "CumulativeClassifier":
-    from ordhinge._links import LINKS
+def _restore(record: dict[str, Any]) -> "Estimator":
+    from ordhinge._links import FAMILIES, LINKS
 
     if record["model"] not in _MODELS:
         raise ValueError(f"{record['model']!r} is not a known model")
     model = getattr(ordhinge, record["model"])(**record["parameters"])
+    options = model.get_params()
     for name, since in _REQUIRED.items():
-        if record["version"] >= since and hasattr(model, name) and name not in record["parameters"]:
+        if record["version"] >= since and name in options and name not in record["parameters"]:
             raise KeyError(name)
+    for name, known in ("link", LINKS), ("family", FAMILIES):
+        if options.get(name, known[0]) not in known:
+            raise ValueError(f"{options[name]!r} is not a known {name}")
     labels = list(record["classes"])
     if len(set(labels)) != len(labels) or len(labels) < 2:
         raise ValueError("it needs at least two distinct classes")
     classes = np.array(labels, object if any(isinstance(label, str) for label in labels) else None)
     model._describe_inputs(FeatureEncoder.from_json(record["inputs"]), classes)
     model._set_state(record["fitted"])
-    if model.thresholds_.shape != (len(classes) - 1,) or np.any(np.diff(model.thresholds_) < 0):
+    # Thresholds have no order in other families, or where a term moves them by different amounts.
+    ordered = options.get("family", "cumulative") == "cumulative" and not options.get("nonparallel")
+    if model.thresholds_.shape != (len(classes) - 1,) or (
+        ordered and np.any(np.diff(model.thresholds_) < 0)
+    ):
         raise ValueError("its thresholds are out of order, or do not match its classes")
-    if getattr(model, "link", "logit") not in LINKS:
-        raise ValueError(f"{model.link!r} is not a known link")
     return model

@@ -1,123 +1,152 @@
-"""`ordhinge ordinal`: fit an ordinal regression, and write its summary, plots and model."""
+"""`ordhinge ordinal`: fit an ordinal regression, and write its tables, plots and model."""
 
-import warnings
 from argparse import ArgumentParser, Namespace
-from pathlib import Path
 from typing import Any
 
-import numpy as np
+import pandas as pd
 
 import ordhinge
-from ordhinge._output import staged_folder, write_csv
+from ordhinge._inputs import listing
+from ordhinge._links import FAMILIES, LINKS
+from ordhinge.cli import ordinal_report
 from ordhinge.cli.options import add_target_arguments, add_threads_argument, given
 from ordhinge.cli.reading import Samples, read_samples
-from ordhinge.ordinal.problem import LINKS
-from ordhinge.ordinal.summary import direction
 
+OUTPUTS = ordinal_report.OUTPUTS
 _TUNING = ("cv", "criterion", "one_standard_error")
-_OPTIONAL_OUTPUTS = (
-    "post_selection.csv",
-    "proportional_odds.csv",
-    "path.png",
-    "cross_validation.png",
-)
+_SHRINKING = ("l1_ratio", "whole_factors", "parallel_factor")
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     add_target_arguments(parser, covariates=True, weights=True)
+    flag: dict[str, Any] = {"action": "store_true", "default": None}
     group = parser.add_argument_group("the model")
+    group.add_argument("--formula", metavar="TEXT", help="such as 'trt * ns(age, 3) + C(site, 2)'")
+    group.add_argument("--link", choices=LINKS, help="(default: logit)")
+    group.add_argument("--family", choices=FAMILIES, help="(default: cumulative)")
+    group.add_argument(
+        "--nonparallel",
+        nargs="*",
+        metavar="VARIABLE",
+        help="let these, or with no names all, act differently at each threshold",
+    )
+    group.add_argument("--positive", nargs="+", metavar="VARIABLE", help="keep these at or above 0")
+    group.add_argument("--negative", nargs="+", metavar="VARIABLE", help="keep these at or below 0")
+    kind = group.add_mutually_exclusive_group()
+    kind.add_argument(
+        "--random-intercept", **flag, help="one for each of --groups, with no penalty"
+    )
+    kind.add_argument("--continuous", **flag, help="the target is a measurement, not a few classes")
+    group.add_argument("--independent", **flag, help="take rows as independent though ids repeat")
+
+    group = parser.add_argument_group("the penalty")
     fixed = group.add_mutually_exclusive_group()
     fixed.add_argument(
         "--penalty", type=float, help="0 is maximum likelihood (default: chosen by --criterion)"
     )
     fixed.add_argument("--radius", type=float, help="bound the standardised coefficients instead")
-    group.add_argument("--link", choices=LINKS, help="(default: logit)")
     group.add_argument(
         "--l1-ratio", type=float, metavar="SHARE", help="1 (the default) to 0, ridge"
+    )
+    group.add_argument("--whole-factors", **flag, help="take a factor's levels in or out together")
+    group.add_argument(
+        "--parallel-factor",
+        type=float,
+        metavar="FACTOR",
+        help="on the penalty of a nonparallel variable's shared effect (default: 1)",
     )
     group.add_argument("--criterion", choices=("log_likelihood", "aic", "bic"))
     group.add_argument("--cv", type=int, metavar="FOLDS", help="(default: 5)")
     group.add_argument(
         "--one-standard-error",
-        action="store_true",
-        default=None,
+        **flag,
         help="take the smallest model within one standard error of the best",
     )
+    ordinal_report.add_arguments(parser)
     add_threads_argument(parser)
 
 
 def run(args: Namespace) -> None:
-    fixed = given(args, "penalty", "radius")
-    if fixed and given(args, *_TUNING, "groups"):
-        raise ValueError(
-            "--cv, --criterion, --one-standard-error and --groups choose the penalty, so they do "
-            "not go with --penalty or --radius."
-        )
+    kind, options = _choose_model(args)
+    requests = ordinal_report.Requests.read(args)
+    if args.formula is not None:
+        from ordhinge.ordinal.formula import formula_columns
+
+        used = formula_columns(args.formula)
+        if unused := [
+            name for name in (*args.columns, *args.covariates) if used and name not in used
+        ]:
+            raise ValueError(f"--formula does not use {listing(unused)}; add them to it.")
+        if taken := {args.target, args.groups, args.weights, *args.exclude} & set(used):
+            raise ValueError(f"--formula uses {listing(taken)}, which another option sets aside.")
+        args.columns = used or args.columns
     samples = read_samples(args)
     if samples.covariates is not None:
         samples.X = samples.X.assign(**{name: samples.covariates[name] for name in args.covariates})
-    options = given(args, "link", "l1_ratio", "n_jobs", *_TUNING) | fixed
-    options |= {"classes": samples.classes, "penalty_factor": dict.fromkeys(args.covariates, 0)}
-    data = samples.X, samples.y, samples.sample_weight
-    if fixed:
-        model = ordhinge.OrdinalLasso(**options).fit(*data)
-    else:
-        model = ordhinge.OrdinalLassoCV(**options).fit(*data, groups=samples.groups)
-
-    tables = {"summary": model.summary()}
-    report = [f"Ordinal regression of {args.target}\n\n{_shown(tables['summary'])}"]
-    # Standard errors and tests take the rows as independent, which grouped rows are not.
-    if model.status_ == "converged" and model.coef_.any() and samples.groups is None:
-        report += _add_inference(model, data, tables)
-    text = "\n\n".join(report)
-    print(text)
-    with staged_folder(args.out, replaces=_OPTIONAL_OUTPUTS) as folder:
-        for name, table in tables.items():
-            if "estimate" in table:
-                table["positive_favours"] = direction(model)
-            write_csv(table, folder / f"{name}.csv", index=True)
-        (folder / "summary.txt").write_text(text + "\n", encoding="utf-8")
-        model.save(folder / "model.json")
-        _draw(model, samples, folder)
-        written = sorted(path.name for path in folder.iterdir())
-    print(f"\nWrote {', '.join(written)} to {args.out}")
+        if not args.random_intercept:
+            options["penalty_factor"] = dict.fromkeys(args.covariates, 0)
+    if not args.continuous:
+        options["classes"] = samples.classes
+    data = samples.X, samples.y, samples.sample_weight, _groups(args, samples)
+    ordinal_report.write(kind(**options).fit(*data), data, requests, args)
 
 
-def _add_inference(model: Any, data: tuple[Any, ...], tables: dict[str, Any]) -> list[str]:
-    """Add the refit and the test of proportional odds, where they exist, and describe them."""
-    parts, exact = [], model
-    if model.penalty_ > 0:
-        with warnings.catch_warnings(action="ignore"):  # its status is reported below
-            exact = model.refit(*data)
-        if exact.status_ != "converged":
-            return [f"The selected terms have no unpenalised refit: {exact.status_}."]
-        tables["post_selection"] = exact.summary()
-        parts.append(f"Post-selection refit\n\n{_shown(tables['post_selection'])}")
-    if len(model.ordered_classes_) > 2:
-        try:
-            tables["proportional_odds"] = exact.proportional_odds_test(*data)
-            parts.append(f"Test of proportional odds\n\n{_shown(tables['proportional_odds'])}")
-        except ValueError as error:
-            parts.append(str(error))
-    return parts
+def _choose_model(args: Namespace) -> tuple[Any, dict[str, Any]]:
+    """The estimator, and its options. One that it would not use is refused."""
+    names = ("formula", "link", "family", "nonparallel", "penalty", "radius", "n_jobs")
+    options = given(args, *names, *_TUNING, *_SHRINKING)
+    if options.get("nonparallel") == []:
+        options["nonparallel"] = True
+    positive, negative = args.positive or [], args.negative or []
+    if both := set(positive) & set(negative):
+        raise ValueError(f"{listing(both)} cannot be both --positive and --negative.")
+    if positive or negative:
+        options["signs"] = dict.fromkeys(positive, 1) | dict.fromkeys(negative, -1)
+    fixed = given(args, "penalty", "radius")
+    if fixed and given(args, *_TUNING):
+        raise ValueError(
+            "--cv, --criterion and --one-standard-error choose the penalty, so they do not go with "
+            "--penalty or --radius."
+        )
+    if not (args.random_intercept or args.continuous):
+        return ordhinge.OrdinalLasso if fixed else ordhinge.OrdinalLassoCV, options
+    kind: Any = ordhinge.OrdinalRegressor if args.continuous else ordhinge.OrdinalMixed
+    if args.continuous:
+        options = {"penalty": "cv"} | options | given(args, "classes")
+    elif args.penalty == 0:
+        del options["penalty"]
+    if refused := sorted(set(options) - set(kind().get_params())):
+        spelled = (
+            "positive or --negative" if n == "signs" else n.replace("_", "-") for n in refused
+        )
+        raise ValueError(
+            f"--{'continuous' if args.continuous else 'random-intercept'} does not go with "
+            f"--{', --'.join(spelled)}."
+        )
+    return kind, options
 
 
-def _shown(table: Any) -> str:
-    """The table without its zero coefficients, narrow enough for a terminal."""
-    rows = table.query("estimate != 0 or kind == 'threshold'") if "kind" in table else table
-    hidden = ["kind", "z", *(["low", "high"] if "odds_ratio_low" in table else [])]
-    narrow = rows.drop(columns=hidden, errors="ignore").rename_axis(None)
-    return f"{narrow.to_string(float_format='{:.4g}'.format, na_rep='')}\n\n{table.notes()}"
+def _groups(args: Namespace, samples: Samples) -> Any:
+    """Those named, or else ids that repeat in any column, used or not. False if there are none."""
+    from ordhinge.ordinal.groups import repeated_ids
 
-
-def _draw(model: Any, samples: Samples, folder: Path) -> None:
-    from ordhinge.plot.canvas import png_file
-
-    if hasattr(model, "coef_path_"):
-        with png_file(folder / "path.png"):
-            ordhinge.plot.coefficient_path(model)
-        with png_file(folder / "cross_validation.png"):
-            ordhinge.plot.cross_validation(model)
-    strongest = model.encoder_.term_columns[np.argmax(abs(model.coef_) * model.scales_)]
-    with png_file(folder / "probabilities.png"):
-        ordhinge.plot.class_probabilities(model, samples.X, int(strongest))
+    if samples.groups is not None:
+        if args.independent:
+            raise ValueError("--independent does not go with --groups.")
+        return samples.groups
+    if args.independent:
+        return False
+    X = samples.X
+    beside = [samples.unused] if samples.metadata is None else [samples.unused, samples.metadata]
+    table = pd.concat([X, *beside], axis=1)
+    ids = repeated_ids(table.loc[:, ~table.columns.duplicated()])
+    if ids is None and samples.repeated_id:
+        ids = X.index.rename(samples.repeated_id)
+    if ids is None:
+        return False
+    print(
+        f"The ids in {ids.name or 'id'!r} repeat, so rows with one id are taken as one of "
+        f"{ids.nunique():,} groups. --groups names another column, and --independent turns this "
+        "off."
+    )
+    return ids

@@ -6,11 +6,14 @@ from typing import Any, Self
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
+from ordhinge._backend import thread_count
 from ordhinge._estimator import make_splits
 from ordhinge._inputs import to_numpy
 from ordhinge._inputs.options import check_choice, check_count, check_share
 from ordhinge.model_file import read_array
 from ordhinge.ordinal.cross_validation import PATH_TOLERANCE, held_out_log_likelihood
+from ordhinge.ordinal.estimator import Rows
+from ordhinge.ordinal.families import FamilyProblem
 from ordhinge.ordinal.model import OrdinalModel
 from ordhinge.ordinal.path import MAX_PATH_CELLS
 from ordhinge.ordinal.problem import Problem
@@ -54,8 +57,14 @@ class OrdinalLassoCV(OrdinalModel):
         min_ratio: float | None = None,
         classes: Any = None,
         link: str = "logit",
+        family: str = "cumulative",
+        nonparallel: Any = None,
+        formula: str | None = None,
         l1_ratio: float = 1.0,
         penalty_factor: Any = None,
+        parallel_factor: float = 1.0,
+        whole_factors: bool = False,
+        signs: Any = None,
         standardize: bool = True,
         tol: float = 1e-9,
         n_jobs: int | None = None,
@@ -68,23 +77,54 @@ class OrdinalLassoCV(OrdinalModel):
         self.min_ratio = min_ratio
         self.classes = classes
         self.link = link
+        self.family = family
+        self.nonparallel = nonparallel
+        self.formula = formula
         self.l1_ratio = l1_ratio
         self.penalty_factor = penalty_factor
+        self.parallel_factor = parallel_factor
+        self.whole_factors = whole_factors
+        self.signs = signs
         self.standardize = standardize
         self.tol = tol
         self.n_jobs = n_jobs
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
-        """Choose the penalty and fit all rows. Rows of one group stay in one fold."""
+        """Choose the penalty and fit all rows. Rows of one group stay in one fold.
+
+        Weights and `groups` are as in `OrdinalLasso.fit`.
+        """
         check_choice(self.criterion, "criterion", CRITERIA)
         held_out = self.criterion == "log_likelihood"
-        if not held_out and (self.one_standard_error or groups is not None):
-            raise ValueError("one_standard_error and groups need criterion='log_likelihood'.")
+        if not held_out and self.one_standard_error:
+            raise ValueError("one_standard_error needs criterion='log_likelihood'.")
         if not held_out and self.l1_ratio != 1:
             raise ValueError("AIC and BIC count the terms of a lasso, so they need l1_ratio=1.")
-        data = self._read_training_data(X, y, sample_weight)
-        splits = make_splits(self.cv, data[1], groups) if held_out else []
-        problem = self._problem(*data)
+        rows = self._read_rows(X, y, sample_weight, groups)
+        if not held_out and rows.grouping:
+            raise ValueError(
+                "AIC and BIC take rows to be independent, but these have groups or ids that "
+                "repeat. Use criterion='log_likelihood' or, if they are independent, groups=False."
+            )
+        if (
+            not held_out
+            and rows.weights is not None
+            and rows.weights[rows.weights > 0].mean() < 1 - 1e-9
+        ):
+            raise ValueError(
+                f"AIC and BIC take each weight for a count of rows, but the weights of "
+                f"{np.count_nonzero(rows.weights):,} rows sum to {rows.weights.sum():.4g}. Scale "
+                "them to sum to the number of rows, or use criterion='log_likelihood'."
+            )
+        self._fit_penalty(rows, *self._choose(rows))
+        return self
+
+    def _choose(self, rows: Rows) -> tuple[float, Problem | FamilyProblem]:
+        """Set the path and its scores. Returns the best penalty, and the problem of all rows."""
+        held_out = self.criterion == "log_likelihood"
+        groups = rows.grouping.codes if rows.grouping else None
+        splits = make_splits(self.cv, rows.codes, groups) if held_out else []
+        problem = self._problem(rows)
         path = self._solve(problem, PATH_TOLERANCE, **self._grid(problem))
         self.penalties_, self.radii_, self.coef_path_ = (
             path["penalty"],
@@ -94,26 +134,27 @@ class OrdinalLassoCV(OrdinalModel):
 
         if held_out:
             self.scores_, self.score_errors_, failures = held_out_log_likelihood(
-                *data, splits, self.penalties_, self._options()
+                rows, splits, self.penalties_, self._problem, thread_count(self.n_jobs)
             )
             if failures:
                 message = f"{failures} points of the folds' paths were separated or not converged."
-                warnings.warn(message, ConvergenceWarning, stacklevel=2)
+                warnings.warn(message, ConvergenceWarning, stacklevel=3)
             best = self.scores_.argmax()
             slack = self.score_errors_[best] if self.one_standard_error else 0
             chosen = np.argmax(self.scores_ >= self.scores_[best] - slack - 1e-12)
         else:
             parameters = np.count_nonzero(self.coef_path_, axis=1) + len(self.ordered_classes_) - 1
+            # A nonparallel term counts once for each distinct effect other than 0.
+            own = np.sort(path["nonparallel_coef"])
+            distinct = (own != 0) & (abs(np.diff(own, prepend=np.inf)) > 0)
+            parameters += distinct.sum(axis=(1, 2)) - np.count_nonzero(own.mean(axis=2), axis=1)
             price = 2 if self.criterion == "aic" else np.log(problem.total_weight)
             self.scores_ = -2 * path["log_likelihood"] + price * parameters
             self.score_errors_ = np.zeros_like(self.scores_)
             chosen = self.scores_.argmin()
-        self._fit_point(problem, penalties=[self.penalties_[chosen]])
-        if self.penalty_ == 0:
-            self._add_covariance(problem)
-        return self
+        return float(self.penalties_[chosen]), problem
 
-    def _grid(self, problem: Problem) -> dict[str, Any]:
+    def _grid(self, problem: Problem | FamilyProblem) -> dict[str, Any]:
         n_terms = len(problem.l1)
         if self.penalties is not None:
             penalties = np.unique(to_numpy(self.penalties)).astype(float)[::-1]
@@ -140,4 +181,5 @@ class OrdinalLassoCV(OrdinalModel):
         for name in _CURVES:
             setattr(self, f"{name}_", read_array(state, name, (n_points,), finite=False))
         self.coef_path_ = np.zeros((n_points, len(self.coef_)))
-        self.coef_path_[path["points"], path["terms"]] = read_array(path, "values", (None,))
+        points, terms = (np.array(path[name], np.intp) for name in ("points", "terms"))
+        self.coef_path_[points, terms] = read_array(path, "values", (None,))

@@ -1,199 +1,98 @@
-"""What `OrdinalLasso` and `OrdinalLassoCV` share: one point of the path, and all that follows."""
+"""The ordinal classifiers' probabilities, and all that follows from them."""
 
-import warnings
 from collections.abc import Mapping
-from numbers import Real
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from sklearn.exceptions import ConvergenceWarning
 
-from ordhinge._backend import core, thread_count
+from ordhinge import _links
+from ordhinge._backend import thread_count
 from ordhinge._estimator import CumulativeClassifier
-from ordhinge._inputs import check_weights, encode_response, listing, to_numpy
-from ordhinge.model_file import read_array
-from ordhinge.ordinal.covariance import Covariance, estimate_covariance
-from ordhinge.ordinal.problem import STATUSES, Problem
+from ordhinge._inputs import encode_response, like_input, to_numpy
+from ordhinge.ordinal.inference import OrdinalInference
 
 if TYPE_CHECKING:
-    import pandas as pd
-
-    from ordhinge.ordinal.lasso import OrdinalLasso
-
-_NUMBERS = ("penalty_", "radius_", "log_likelihood_", "n_samples_")
+    from ordhinge.ordinal.tables import NotedTable
 
 
-class OrdinalModel(CumulativeClassifier):
-    """P(y <= class j | x) = F(thresholds_[j] - x . coef_)."""
+class OrdinalModel(OrdinalInference, CumulativeClassifier):
+    """An ordinal model of a few classes."""
 
-    link: str
-    l1_ratio: float
-    penalty_factor: Any
-    standardize: bool
-    tol: float
-    n_jobs: int | None
+    def _predictors(self, matrix: Any, score: np.ndarray | None = None) -> np.ndarray:
+        """Each row's predictor at each threshold, from the design."""
+        eta = self.thresholds_ - (self._score(matrix) if score is None else score)[:, None]
+        if len(self._free):
+            departures = self._free_coef - self.coef_[self._free, None]
+            with np.errstate(over="ignore", invalid="ignore"):
+                eta = np.nan_to_num(eta - to_numpy(matrix[:, self._free] @ departures))
+        return eta
 
-    coef_: np.ndarray
-    scales_: np.ndarray
-    penalty_: float
-    radius_: float
-    log_likelihood_: float
-    n_samples_: float
-    status_: str
-    post_selection_: bool
-    covariance_: Covariance | None
+    def _class_probabilities(self, eta: np.ndarray) -> np.ndarray:
+        return _links.family_probabilities(eta, self.family, self.link)
 
-    @property
-    def terms_(self) -> list[str]:
-        """The name of each entry of `coef_`."""
-        return self.encoder_.terms
+    def _probabilities(self, X: Any, cumulative: bool = False) -> np.ndarray:
+        score = self._latent(X)
+        eta = self._predictors(self._encode(X) if len(self._free) else None, score)
+        probabilities = self._class_probabilities(eta)
+        if cumulative:
+            probabilities = np.minimum(probabilities.cumsum(axis=1), 1)
+            probabilities[:, -1] = 1
+        return probabilities
 
-    def _options(self) -> dict[str, Any]:
-        """For `Problem.build`."""
-        factors, encoder = self.penalty_factor, self.encoder_
-        if isinstance(factors, Mapping):
-            if unknown := set(factors) - {*encoder.columns, *encoder.terms}:
-                raise ValueError(f"penalty_factor names no column or term: {listing(unknown)}.")
-            factors = [
-                factors.get(term, factors.get(encoder.columns[j], 1))
-                for term, j in zip(encoder.terms, encoder.term_columns, strict=True)
-            ]
-        elif factors is not None and to_numpy(factors).shape == (encoder.n_columns,):
-            factors = to_numpy(factors)[encoder.term_columns]
-        options = {name: getattr(self, name) for name in ("link", "l1_ratio", "standardize")}
-        return options | {"penalty_factor": factors, "threads": thread_count(self.n_jobs)}
+    def _encode_response_again(
+        self, y: Any, n_rows: int, weights: np.ndarray | None
+    ) -> tuple[np.ndarray, np.ndarray]:
+        declared = self.ordered_classes_ if weights is None or weights.all() else self.classes
+        return encode_response(y, declared, n_rows=n_rows, weights=weights)
 
-    def _problem(
-        self, matrix: np.ndarray, codes: np.ndarray, weights: np.ndarray | None
-    ) -> Problem:
-        if not (isinstance(self.tol, Real) and 0 < self.tol < np.inf):
-            raise ValueError(f"tol must be positive, not {self.tol!r}.")
-        return Problem.build(
-            matrix, codes, len(self.ordered_classes_), weights=weights, **self._options()
-        )
-
-    def _solve(self, problem: Problem, tolerance: float, **where: Any) -> dict[str, np.ndarray]:
-        """Points of the path in the data's units; `where` gives penalties, radii or a grid."""
-        grid: dict[str, Any] = {"penalties": [], "radii": [], "n_points": 1, "min_ratio": 1.0}
-        fit = core.ordinal.path(
-            problem,
-            **grid | where,
-            max_entries=0,
-            tolerance=tolerance,
-            classic=False,
-            max_iterations=1,
-            threads=thread_count(self.n_jobs),
-            progress=None,
-        )
-        fit["radius"] = np.einsum("kj,j->k", abs(fit["coef"]), problem.radius_weights)
-        fit["log_likelihood"] = -problem.total_weight * fit["loss"]
-        problem.to_data_units(fit["coef"], fit["thresholds"])
-        return fit
-
-    def _fit_point(self, problem: Problem, **where: list[float]) -> None:
-        point = {name: rows[0] for name, rows in self._solve(problem, self.tol, **where).items()}
-        self.coef_, self.thresholds_ = point["coef"], point["thresholds"]
-        self.penalty_, self.radius_ = float(point["penalty"]), float(point["radius"])
-        self.log_likelihood_ = float(point["log_likelihood"])
-        self.status_, self.post_selection_ = str(STATUSES[point["status"]]), False
-        self.scales_, self.n_samples_ = problem.scales, float(problem.total_weight)
-        self.covariance_ = None
-        if self.status_ == "separation":
-            message = (
-                "The data show separation: unpenalised terms predict some rows' classes perfectly, "
-                "so their estimates grow without bound. Penalise them; summary() has details."
-            )
-            warnings.warn(message, ConvergenceWarning, stacklevel=3)
-        elif self.status_ != "converged":
-            warnings.warn("The fit did not converge to tol.", ConvergenceWarning, stacklevel=3)
-
-    def _add_covariance(self, problem: Problem) -> None:
-        threads, separated = thread_count(self.n_jobs), self.status_ == "separation"
-        self.covariance_ = estimate_covariance(
-            problem, self.coef_, self.thresholds_, threads, separated=separated
-        )
-
-    def _score(self, matrix: np.ndarray) -> np.ndarray:
-        return np.einsum("ij,j->i", matrix, self.coef_)  # no threads, and no copy of float32
-
-    def summary(self, level: float = 0.95) -> "pd.DataFrame":
-        """A row for each term and threshold, printed with notes on how to read it.
-
-        A maximum-likelihood fit has std_error, the Wald interval (low, high) at `level`, z and
-        p_value. A penalised or separated fit has none, as they would not be valid. The logit link
-        adds odds ratios.
-        """
-        from ordhinge.ordinal.summary import summary_table
-
-        self._check_fitted()
-        return summary_table(self, level)
-
-    def refit(self, X: Any, y: Any, sample_weight: Any = None) -> "OrdinalLasso":
-        """A new, unpenalised model of the terms that this one selected.
-
-        It is labelled post-selection: on the data that chose the terms, its intervals are too
-        narrow and its p-values too small.
-        """
-        return self._refit(*self._read_again(X, y, sample_weight))
-
-    def _refit(
-        self, matrix: np.ndarray, codes: np.ndarray, weights: np.ndarray | None
-    ) -> "OrdinalLasso":
+    def _unpenalised(self, **options: Any) -> "OrdinalModel":
         from ordhinge.ordinal.lasso import OrdinalLasso
 
-        model = OrdinalLasso(
-            penalty=0,
-            classes=self.classes,
-            link=self.link,
-            penalty_factor=np.where(self.coef_ == 0, np.inf, 1),
-            tol=self.tol,
-            n_jobs=self.n_jobs,
-        )
-        model._describe_inputs(self.encoder_, self.ordered_classes_)
-        problem = model._problem(matrix, codes, weights)
-        model._fit_point(problem, penalties=[0])
-        model._add_covariance(problem)
-        model.post_selection_ = self.post_selection_ or self.penalty_ > 0
-        return model
+        return self._copy_as(OrdinalLasso, penalty=0, radius=None, **options)
 
-    def proportional_odds_test(self, X: Any, y: Any, sample_weight: Any = None) -> "pd.DataFrame":
+    def predict_proba_interval(self, X: Any, *, level: float = 0.95) -> tuple[Any, Any]:
+        """The low and high ends of an interval around each entry of `predict_proba(X)`."""
+        from ordhinge.ordinal.effects import probability_bounds
+
+        order = list(map(self.ordered_classes_.tolist().index, self.classes_.tolist()))
+        low, high = probability_bounds(self, to_numpy(self._encode(X)), level)
+        return like_input(low[:, order], X), like_input(high[:, order], X)
+
+    def adjusted_probabilities(
+        self, X: Any, at: Mapping[str, Any], *, level: float = 0.95, sample_weight: Any = None
+    ) -> "NotedTable":
+        """Each class's mean probability if every row of X had the values in `at`, with intervals.
+
+        `at` gives one or more values for some columns, such as {"trt": ["placebo", "drug"]}. The
+        table has every combination of them.
+        """
+        from ordhinge.ordinal.effects import adjusted_probabilities
+
+        return adjusted_probabilities(self, X, at, level, sample_weight)
+
+    def marginal_effects(
+        self, X: Any, columns: Any = None, *, level: float = 0.95, sample_weight: Any = None
+    ) -> "NotedTable":
+        """The mean change in each class's probability with each column, with intervals.
+
+        It is per unit for numbers, against the reference level for a factor, and from the lower
+        value to the higher for a column with only two. Interactions and splines are followed.
+        """
+        from ordhinge.ordinal.effects import marginal_effects
+
+        return marginal_effects(self, X, columns, level, sample_weight)
+
+    def proportional_odds_test(
+        self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None
+    ) -> "NotedTable":
         """Test whether each variable has one effect at all thresholds, and whether all do.
 
         These are likelihood-ratio tests on the unpenalised fit of the selected terms, as in R's
-        `ordinal::nominal_test`. A small p_value speaks against proportional odds.
+        `ordinal::nominal_test`, and are corrected for any clustering. A small p_value speaks for
+        naming the variable in `nonparallel`.
         """
-        from ordhinge.ordinal.proportional_odds import proportional_odds_table
+        from ordhinge.ordinal.likelihood_tests import proportional_odds_tests
 
-        data = self._read_again(X, y, sample_weight)
-        return proportional_odds_table(self._refit(*data), *data)
-
-    def _read_again(
-        self, X: Any, y: Any, sample_weight: Any
-    ) -> tuple[np.ndarray, np.ndarray, np.ndarray | None]:
-        matrix = self._encode(X)
-        weights = check_weights(sample_weight, len(matrix))
-        declared = self.ordered_classes_ if weights is None or weights.all() else self.classes
-        codes, classes = encode_response(y, declared, n_rows=len(matrix), weights=weights)
-        if classes.tolist() != self.ordered_classes_.tolist():
-            raise ValueError(
-                f"y must have the model's classes: {listing(self.ordered_classes_, 12)}."
-            )
-        return matrix, codes, weights
-
-    def _get_state(self) -> dict[str, Any]:
-        names = ("coef_", "scales_", "thresholds_", *_NUMBERS, "status_", "post_selection_")
-        state = {name.rstrip("_"): getattr(self, name) for name in names}
-        return state | {"covariance": self.covariance_ and self.covariance_._asdict()}
-
-    def _set_state(self, state: dict[str, Any]) -> None:
-        self.coef_ = read_array(state, "coef", (len(self.terms_),))
-        self.scales_ = read_array(state, "scales", self.coef_.shape)
-        self.thresholds_ = read_array(state, "thresholds", (None,))
-        for name in _NUMBERS:
-            setattr(self, name, float(state[name.rstrip("_")]))
-        self.status_, self.post_selection_ = str(state["status"]), bool(state["post_selection"])
-        self.covariance_ = None
-        if (saved := state["covariance"]) is not None:
-            terms = np.arange(len(self.coef_))[read_array(saved, "terms", (None,)).astype(np.intp)]
-            shape = (len(self.thresholds_) + len(terms),) * 2
-            self.covariance_ = Covariance(terms, read_array(saved, "matrix", shape, finite=False))
+        return proportional_odds_tests(
+            *self._maximum(X, y, sample_weight, groups), thread_count(self.n_jobs)
+        )

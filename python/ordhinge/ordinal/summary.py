@@ -1,42 +1,33 @@
-"""A fitted ordinal regression as a table."""
+"""A fitted ordinal regression as a table, with notes on how to read it and how far to trust it."""
 
-import textwrap
-from html import escape
 from itertools import pairwise
 from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
-from scipy.special import ndtr, ndtri
+from sklearn.base import is_regressor
 
 from ordhinge._inputs import listing
 from ordhinge._inputs.options import check_share
-from ordhinge.ordinal.covariance import MAX_PARAMETERS
+from ordhinge.ordinal.covariance import FEW_GROUPS, MAX_PARAMETERS, margins, p_values
+from ordhinge.ordinal.families import EVERY_CUT
+from ordhinge.ordinal.tables import NotedTable, odds_ratios
 
 if TYPE_CHECKING:
-    from ordhinge.ordinal.model import OrdinalModel
+    from ordhinge.ordinal.estimator import OrdinalEstimator
+
+_EQUATIONS = {
+    "cumulative": "P(y <= class) = F(threshold - x . coef)",
+    "stopping": "P(y = class | y >= class) = F(threshold - x . coef)",
+    "continuation": "P(y > class | y >= class) = F(x . coef - threshold)",
+    "adjacent": "P(y = next class | y is that or this class) = F(x . coef - threshold)",
+}
 
 
-class NotedTable(pd.DataFrame):
-    """A DataFrame that prints `attrs["notes"]` below itself, as do selections from it."""
-
-    @property
-    def _constructor(self) -> type["NotedTable"]:
-        return NotedTable
-
-    def notes(self) -> str:
-        return "\n".join(textwrap.fill(note, 100) for note in self.attrs.get("notes", ()))
-
-    def __repr__(self) -> str:
-        return f"{pd.DataFrame(self)!r}\n\n{self.notes()}".rstrip()
-
-    def _repr_html_(self) -> str:
-        notes = "".join(f"<p>{escape(note)}</p>" for note in self.attrs.get("notes", ()))
-        return self.to_html(notebook=True, max_rows=100) + notes
-
-
-def direction(model: "OrdinalModel") -> str:
+def direction(model: "OrdinalEstimator") -> str:
     """Where a positive coefficient moves a sample."""
+    if is_regressor(model):
+        return "higher values"
     classes = list(map(str, model.ordered_classes_))
     if len(classes) == 2:
         return f"{classes[1]} rather than {classes[0]}"
@@ -44,63 +35,129 @@ def direction(model: "OrdinalModel") -> str:
     return f"a higher class ({' < '.join(shown)})"
 
 
-def summary_table(model: "OrdinalModel", level: float) -> NotedTable:
-    level, n_terms = check_share(level, "level"), len(model.coef_)
-    names = [*model.terms_, *(f"{low}|{high}" for low, high in pairwise(model.ordered_classes_))]
-    estimate = np.concatenate([model.coef_, model.thresholds_])
-    is_term = np.arange(len(names)) < n_terms
-    columns = {"kind": np.where(is_term, "coefficient", "threshold"), "estimate": estimate}
-    notes = [
-        f"P(y <= class) = F(threshold - x . coef), {model.link} link. A positive coefficient, or "
-        f"an odds ratio above 1, favours {direction(model)}."
+def threshold_names(model: "OrdinalEstimator") -> list[str]:
+    if is_regressor(model):
+        return []
+    return [f"{low}|{high}" for low, high in pairwise(model.ordered_classes_)]
+
+
+def coefficient_names(model: "OrdinalEstimator", terms: np.ndarray, cuts: np.ndarray) -> list[str]:
+    names, between = model._terms.names, threshold_names(model)
+    return [
+        names[term] if cut == EVERY_CUT else f"{names[term]} at {between[cut]}"
+        for term, cut in zip(terms.tolist(), cuts.tolist(), strict=True)
     ]
-    if model.link != "logit":
-        notes[0] = notes[0].replace(", or an odds ratio above 1,", "")
-    if levels := model.encoder_.levels:
-        first = (f"{model.encoder_.columns[j]}={found[0]}" for j, found in levels.items())
+
+
+def coefficient_layout(model: "OrdinalEstimator") -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The term and cut of each coefficient to show, and its place in the covariance, or -1."""
+    widths = np.ones(len(model.coef_), np.intp)
+    differ = (np.ptp(model._free_coef, axis=1) > 0) | (model.penalty_ == 0)
+    widths[model._free[differ]] = len(model.thresholds_)
+    terms = np.arange(len(widths)).repeat(widths)
+    starts = widths.cumsum() - widths
+    cuts = np.where(widths[terms] > 1, np.arange(len(terms)) - starts[terms], EVERY_CUT)
+    places = np.full(len(terms), -1)
+    if (covariance := model.covariance_) is not None:
+        rows = starts[covariance.terms] + np.maximum(covariance.cuts, 0)
+        places[rows] = covariance.n_thresholds + np.arange(len(rows))
+    return terms, cuts, places
+
+
+def has_errors(model: "OrdinalEstimator") -> bool:
+    covariance = model.covariance_
+    if covariance is None or model.status_ == "not converged":
+        return False
+    return model.status_ == "converged" or not np.isnan(covariance.std_errors).all()
+
+
+def require_errors(model: "OrdinalEstimator") -> None:
+    model._check_fitted()
+    if model.penalty_ > 0:
+        raise ValueError(
+            "A penalised fit has no valid intervals. Fit with penalty=0, or use refit for a "
+            "post-selection model."
+        )
+    if not has_errors(model):
+        raise ValueError(f"This fit has no standard errors. {' '.join(standing(model)[:-1])}")
+
+
+def summary_table(model: "OrdinalEstimator", level: float) -> NotedTable:
+    level, between = check_share(level, "level"), threshold_names(model)
+    terms, cuts, places = coefficient_layout(model)
+    names = [*coefficient_names(model, terms, cuts), *between]
+    kinds = ["coefficient"] * len(terms) + ["threshold"] * len(between)
+    estimate = np.r_[model._coefficients(terms, cuts), model.thresholds_[: len(between)]]
+    places = np.r_[places, : len(between)].astype(np.intp)
+    if (sd := getattr(model, "group_sd_", None)) is not None:
+        names, kinds, estimate = (
+            [*names, "group SD"],
+            [*kinds, "random intercept"],
+            np.r_[estimate, sd],
+        )
+        places = np.r_[places, len(model.covariance_.df) - 1 if model.covariance_ else -1]
+    is_term = np.arange(len(names)) < len(terms)
+    columns = {"kind": np.array(kinds), "estimate": estimate}
+    equation = _EQUATIONS[model.family].replace(
+        "class", "value" if is_regressor(model) else "class"
+    )
+    ratio = ", or an odds ratio above 1," if model.link == "logit" else ""
+    notes = [
+        f"{equation}, {model.link} link. A positive coefficient{ratio} favours {direction(model)}."
+    ]
+    if levels := model._terms.levels:
+        first = (f"{label}={found[0]}" for label, found in levels.items())
         notes.append(f"Reference levels: {listing(first, 20, quote=False)}.")
 
     shown, errors = np.ones(len(names), bool), np.full(len(names), np.nan)
-    unidentified: list[str] = []
-    if model.covariance_ is not None:
-        rows = np.concatenate([np.flatnonzero(~is_term), model.covariance_.terms])
-        errors[rows] = np.sqrt(model.covariance_.matrix.diagonal())
-        unidentified = [names[k] for k in model.covariance_.terms if np.isnan(errors[k])]
-        absent = np.setdiff1d(np.arange(n_terms), model.covariance_.terms)
+    if (covariance := model.covariance_) is not None:
+        errors = np.r_[covariance.std_errors, np.nan][places]
         if model.post_selection_:
-            shown[absent] = False
-        elif len(absent):
-            notes.append(f"Constant or left out, so 0: {listing(names[k] for k in absent)}.")
-
-    if model.covariance_ is not None and model.status_ == "converged":
-        margin, z = ndtri((1 + level) / 2) * errors, estimate / errors
-        columns |= {"std_error": errors, "low": estimate - margin, "high": estimate + margin}
-        columns |= {"z": z, "p_value": 2 * ndtr(-abs(z))}
-        notes.append(f"low and high bound a Wald interval at {100 * level:g}%.")
-        if unidentified:
-            notes.append(
-                f"These terms are collinear, so only their joint effect is determined, and they "
-                f"have no standard errors: {listing(unidentified, 12)}."
-            )
-    if model.link == "logit" and model.status_ != "separation":
-        ratios = {"estimate": "odds_ratio", "low": "odds_ratio_low", "high": "odds_ratio_high"}
-        with np.errstate(over="ignore"):
-            for name in [name for name in ratios if name in columns]:
-                columns[ratios[name]] = np.where(is_term, np.exp(columns[name]), np.nan)
+            shown[places < 0] = False
+        elif len(absent := np.flatnonzero(places < 0)):
+            why = "Constant, left out or at a sign limit" if model.signs else "Constant or left out"
+            notes.append(f"{why}, so 0: {listing(names[k] for k in absent)}.")
+        if has_errors(model):
+            columns |= wald_columns(estimate, errors, np.r_[covariance.df, np.inf][places], level)
+            notes.append(f"low and high bound a Wald interval at {100 * level:g}%.")
+            if sd is not None:  # an SD is positive, and 0 is the edge of its range
+                with np.errstate(over="ignore"):
+                    spread = np.exp((columns["high"][-1] - sd) / max(sd, 1e-300))
+                columns["low"][-1], columns["high"][-1] = sd / spread, max(sd, 1e-300) * spread
+                columns["z"][-1], columns["p_value"][-1] = np.nan, model.group_p_value_
+    separated = model.status_ == "separation"
+    if model.link == "logit" and (has_errors(model) or not separated):
+        finite = is_term & ~(separated & np.isnan(errors))
+        columns |= {
+            name: np.where(finite, found, np.nan) for name, found in odds_ratios(columns).items()
+        }
     table = NotedTable(columns, pd.Index(names, name="term"))[shown]
-    table.attrs["notes"] = [*notes, *_standing(model, unidentified)]
-    return table
+    return table.noted([*notes, *standing(model)])
 
 
-def _standing(model: "OrdinalModel", unidentified: list[str]) -> list[str]:
+def wald_columns(
+    estimate: np.ndarray, errors: np.ndarray, df: np.ndarray, level: float
+) -> dict[str, np.ndarray]:
+    margin = margins(errors, df, level)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        z = estimate / errors
+    columns = {"std_error": errors, "low": estimate - margin, "high": estimate + margin}
+    return columns | {"z": z, "p_value": p_values(estimate, errors, df)}
+
+
+def standing(model: "OrdinalEstimator") -> list[str]:
     """What kind of fit this is, and how far it can be trusted."""
-    notes = []
+    notes, unknown = [], _without_errors(model)
     if model.status_ == "separation":
-        culprits = f" ({listing(unidentified)})" if unidentified else ""
+        culprits = f" ({listing(unknown, 12)})" if unknown else ""
+        rest = (
+            "The other terms keep their errors, from the rows that are not predicted perfectly."
+            if has_errors(model)
+            else "Use a penalty."
+        )
         notes.append(
             f"The data show separation: unpenalised terms{culprits} predict some rows' classes "
-            "perfectly, so their estimates grow without bound. These values are not a maximum of "
-            "the likelihood, and have no standard errors. Use a penalty."
+            f"perfectly, so their estimates grow without bound and have no standard errors. {rest}"
         )
     elif model.status_ != "converged":
         notes.append("The fit did not converge, so these values are approximate.")
@@ -112,9 +169,57 @@ def _standing(model: "OrdinalModel", unidentified: list[str]) -> list[str]:
         )
     elif model.covariance_ is None:
         notes.append(f"Standard errors need penalty=0 and at most {MAX_PARAMETERS:,} parameters.")
+    elif unknown:
+        lone = ", or rest on a single group" if model.n_groups_ else ""
+        notes.append(
+            f"These terms are collinear, so that only their joint effect is determined{lone}, and "
+            f"they have no standard errors: {listing(unknown, 12)}."
+        )
+    if model.thresholds_meet_:
+        notes.append(
+            "The nonparallel terms would make thresholds cross for some rows, so the fit holds "
+            "them in order; any errors are then only a rough guide. Merge rare classes, or use "
+            "another family."
+        )
+    notes += _grouping(model)
     if model.post_selection_:
         notes.append(
             "This is a post-selection refit. On the data that selected the terms, its intervals "
             "are too narrow and its p-values too small."
         )
     return [*notes, f"Log-likelihood {model.log_likelihood_:.6g} on {model.n_samples_:,.10g} rows."]
+
+
+def _without_errors(model: "OrdinalEstimator") -> list[str]:
+    if (covariance := model.covariance_) is None:
+        return []
+    # Files of version 1 keep only which terms were separated.
+    blank = covariance.flat.any(axis=1) & np.isnan(covariance.std_errors)
+    blank = blank[covariance.n_thresholds :][: len(covariance.terms)]
+    return coefficient_names(model, covariance.terms[blank], covariance.cuts[blank])
+
+
+def _grouping(model: "OrdinalEstimator") -> list[str]:
+    if not model.n_groups_ or model.covariance_ is None:
+        return []
+    groups = f"{model.n_groups_:,} groups" + (
+        f" of {model.group_name_!r}" if model.group_name_ else ""
+    )
+    if hasattr(model, "group_sd_"):
+        notes = [
+            f"Each of {groups} has a random intercept, so coefficients compare rows with the same "
+            "intercept. The SD's p_value is from a likelihood-ratio test against none."
+        ]
+        if model.n_groups_ < 20:
+            notes.append(
+                "With so few groups, errors are too small for terms that are constant within them."
+            )
+        return notes
+    notes = [f"Errors are clustered on {groups}, and p-values come from Student's t."]
+    if model.groups_found_:
+        notes.append(
+            "These were taken from ids that repeat; groups=False takes rows as independent."
+        )
+    if model.n_groups_ < FEW_GROUPS and not model.covariance_.n_thresholds:
+        notes.append("With so few groups, the errors may be too small.")
+    return notes

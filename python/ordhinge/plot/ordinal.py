@@ -3,14 +3,14 @@
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 
-from ordhinge._inputs import listing, to_numpy
+from ordhinge._inputs import to_numpy
 from ordhinge._inputs.options import check_choice
 from ordhinge.plot.canvas import BLUE, GREY, RED, get_axes, literal
+from ordhinge.plot.ordinal_panels import Panels
 
 
 def coefficient_path(path: Any, *, against: str = "penalty", ax: Axes | None = None) -> Axes:
@@ -68,40 +68,65 @@ def cross_validation(model: Any, *, ax: Axes | None = None) -> Axes:
     return ax
 
 
-def class_probabilities(model: Any, X: Any, feature: str | int, *, ax: Axes | None = None) -> Axes:
+def class_probabilities(
+    model: Any,
+    X: Any,
+    feature: str | int,
+    *,
+    by: str | int | None = None,
+    level: float | None = 0.95,
+    ax: Any = None,
+) -> Any:
     """The probability of each class along one column of X, given by name or position.
 
-    The other columns are held at their medians in X, or at their commonest level.
-    """
-    matrix, encoder = model._encode(X), model.encoder_
-    if feature not in (*encoder.columns, *range(encoder.n_columns)):
-        raise ValueError(f"feature must be one of {listing(encoder.columns, 12)}, not {feature!r}.")
-    j = encoder.columns.index(feature) if isinstance(feature, str) else feature
-    usual: list[Any] = np.median(matrix, axis=0)[np.unique(encoder.term_columns, True)[1]].tolist()
-    for k, levels in encoder.levels.items():
-        shares = matrix[:, encoder.term_columns == k].mean(axis=0)
-        usual[k] = levels[np.r_[1 - shares.sum(), shares][-len(levels) :].argmax()]
-    observed = matrix[:, encoder.term_columns == j][:, 0]
-    grid = encoder.levels.get(j) or np.linspace(observed.min(), observed.max(), 200)
-    rows = pd.DataFrame(dict(enumerate(usual)) | {j: grid}).set_axis(encoder.columns, axis=1)
-    probabilities = model._probabilities(rows)
+    The other columns are held at their medians in X, or at their commonest level. A fit with
+    standard errors gets bands at `level`; None leaves them out.
 
-    ax = get_axes(ax, (7.5, 4.2))
-    colours = colormaps["viridis"](np.linspace(0, 0.9, len(model.ordered_classes_)))
-    x, style = (np.arange(len(grid)), "o:") if j in encoder.levels else (grid, "-")
-    lines = [
-        ax.plot(x, p, style, color=c)[0] for p, c in zip(probabilities.T, colours, strict=True)
-    ]
-    if j in encoder.levels:
-        ax.set_xticks(x, [literal(level, 20) for level in grid], rotation=0 if len(x) < 6 else 90)
-    else:
-        rug = np.quantile(observed, np.linspace(0, 1, min(len(observed), 500)))
-        ax.plot(rug, np.full(len(rug), -0.02), "|", color=GREY, alpha=0.5)
+    `by` makes a panel for each level of a second column, or for the 10th, 50th and 90th percentiles
+    of one with over four values. `ax` and the result are then arrays of axes.
+    """
+    from ordhinge.ordinal.effects import probability_bounds
+    from ordhinge.ordinal.summary import has_errors
+
+    if not hasattr(model, "predict_proba"):
+        raise ValueError("This plot needs a classifier; see outcome_quantiles.")
+    panels, classes = Panels(model, X, feature, by, ax), model.ordered_classes_
+    colours = colormaps["viridis"](np.linspace(0, 0.9, len(classes)))
+    if not (hasattr(model, "predict_proba_interval") and has_errors(model)):
+        level = None
+    for axes, rows in panels:
+        probabilities = model._probabilities(rows)
+        lines = [panels.line(axes, p, c) for p, c in zip(probabilities.T, colours, strict=True)]
+        if level is not None:
+            low, high = probability_bounds(model, model._encode(rows), level)
+            for k, colour in enumerate(colours):
+                panels.band(axes, low[:, k], high[:, k], colour)
+        axes.set_ylim(-0.04, 1.02)
     step = -(-len(lines) // 14)
-    labels = [literal(label, 24) for label in model.ordered_classes_[::step]]
-    ax.legend(lines[::step], labels, title="class", bbox_to_anchor=(1, 1), loc=2, frameon=False)
-    ax.set(xlabel=literal(encoder.columns[j], 60), ylabel="probability", ylim=(-0.04, 1.02))
-    return ax
+    labels = [literal(label, 24) for label in classes[::step]]
+    ylabel = f"probability, with {100 * level:g}% interval" if level else "probability"
+    return panels.finish(ylabel, lines[::step], labels, "class")
+
+
+def outcome_quantiles(
+    model: Any, X: Any, feature: str | int, *, by: str | int | None = None, ax: Any = None
+) -> Any:
+    """The mean, median and spread of an `OrdinalRegressor`'s outcome along one column of X.
+
+    The bands hold the middle 50% and 90% of outcomes. The rest is as in `class_probabilities`.
+    """
+    if not hasattr(model, "predict_quantiles"):
+        raise ValueError("This plot needs an OrdinalRegressor; see class_probabilities.")
+    panels = Panels(model, X, feature, by, ax)
+    for axes, rows in panels:
+        table = model.prediction_table(rows)
+        handles = [
+            panels.line(axes, table["median"], BLUE),
+            panels.line(axes, table["mean"], RED),
+            panels.band(axes, table["25%"], table["75%"], BLUE, 0.3),
+            panels.band(axes, table["5%"], table["95%"], BLUE, 0.12),
+        ]
+    return panels.finish("outcome", handles, ["median", "mean", "middle 50%", "middle 90%"], None)
 
 
 def _require_tuned(model: Any) -> None:

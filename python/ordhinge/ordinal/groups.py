@@ -1,0 +1,67 @@
+"""Which rows come from one subject: as the user says, or as the table's own ids show."""
+
+import re
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ordhinge._estimator import groups_by_id
+from ordhinge._inputs import encode_groups, is_pandas, to_numpy
+
+_SUBJECT = re.compile(r"(subject|patient|participant|person)[ _.-]?(id)?|id", re.IGNORECASE)
+_LEAST_IDS = 10  # under any other name, fewer distinct values are the codes of a category
+
+
+class Grouping(NamedTuple):
+    codes: np.ndarray
+    labels: np.ndarray  # of each code
+    name: str | None  # of the column, if it has one
+    found: bool  # in X, without being asked for
+
+
+def read_groups(X: Any, groups: Any, n_rows: int) -> Grouping | None:
+    """`groups` may name a column or index level of X. False says that rows are independent."""
+    if groups is False:
+        return None
+    found = groups is None
+    if found and (groups := repeated_ids(X)) is None:
+        return None
+    if isinstance(groups, str):
+        if not is_pandas(X) or groups not in (*X.columns, *X.index.names):
+            raise ValueError(f"groups names no column of X: {groups!r}.")
+        groups = X[groups] if groups in X.columns else X.index.get_level_values(groups)
+    name = getattr(groups, "name", None)
+    groups = groups_by_id(X, groups)
+    codes = encode_groups(groups, n_rows)
+    assert codes is not None
+    labels = to_numpy(groups).ravel()[np.unique(codes, return_index=True)[1]]
+    return Grouping(codes, labels, None if name is None else str(name), found)
+
+
+def repeated_ids(X: Any) -> Any:
+    """The index or column of a DataFrame that holds ids with repeats, if there is one."""
+    if not is_pandas(X):
+        return None
+    candidates = [X[name] for name in X.columns if _names_id(name)]
+    for level in map(X.index.get_level_values, range(X.index.nlevels)):
+        # Unnamed numbers repeat wherever tables were stacked or resampled.
+        labelled = X.index.nlevels == 1 and (level.name is not None or level.dtype.kind == "O")
+        if (labelled or _names_id(level.name)) and not level.is_unique:
+            candidates.insert(0, level)
+    # A subject's ids come before those of visits or sites.
+    candidates = [ids for ids in candidates if ids.ndim == 1]
+    for ids in sorted(candidates, key=lambda ids: not _SUBJECT.fullmatch(str(ids.name))):
+        least = 2 if _SUBJECT.fullmatch(str(ids.name)) else _LEAST_IDS
+        if least <= ids.nunique() < len(ids.dropna()):
+            return ids
+    return None
+
+
+def _names_id(name: object) -> bool:
+    if not isinstance(name, str):
+        return False
+    if name[-2:].lower() != "id":
+        return bool(_SUBJECT.fullmatch(name))
+    from ordhinge.data.orientation import names_id
+
+    return bool(_SUBJECT.fullmatch(name)) or names_id(name)

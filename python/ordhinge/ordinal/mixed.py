@@ -1,0 +1,172 @@
+"""Ordinal regression with a random intercept for each subject or centre."""
+
+from dataclasses import replace
+from functools import cache
+from typing import Any, Self
+
+import numpy as np
+from scipy.special import chdtrc, roots_hermitenorm
+
+from ordhinge._backend import core
+from ordhinge.model_file import read_array
+from ordhinge.ordinal.estimator import Rows
+from ordhinge.ordinal.families import FamilyProblem, Maximum, maximise
+from ordhinge.ordinal.model import OrdinalModel
+
+_NODES = (11, 21, 41, 81, 161)
+_ACCURACY = 2e-3  # of the log-likelihood
+
+
+class OrdinalMixed(OrdinalModel):
+    """P(y <= class j | x, group) = F(thresholds_[j] - x . coef_ - b), with b normal for each group.
+
+    The fit is by maximum likelihood, with adaptive Gauss-Hermite quadrature over b. Coefficients
+    compare rows with the same b, so they are larger than those of `OrdinalLasso(penalty=0)`.
+    Predictions are for a new group: they average over b.
+
+    Parameters
+    ----------
+    n_nodes : of the quadrature, from 5 to 161. By default they are added until the log-likelihood
+        is right to 0.002.
+    classes, link, family, nonparallel, formula, n_jobs : as in `OrdinalLasso`.
+
+    Attributes
+    ----------
+    group_sd_ : the standard deviation of b.
+    group_p_value_ : from the likelihood-ratio test that it is 0.
+    group_effects_ : each group's likeliest b, as a Series. It is not saved, as it holds the ids.
+    n_groups_, n_nodes_ : the numbers of groups and of nodes.
+
+    The other attributes are those of `OrdinalLasso`.
+
+    Examples
+    --------
+    >>> model = OrdinalMixed(formula="trt * time").fit(visits, visits.y, groups="id")
+    >>> model.summary()
+
+    References
+    ----------
+    Hedeker and Gibbons (1994), A random-effects ordinal regression model for multilevel analysis.
+    Liu and Pierce (1994), A note on Gauss-Hermite quadrature.
+    """
+
+    n_nodes_: int
+    group_sd_: float
+    group_p_value_: float
+
+    def __init__(
+        self,
+        *,
+        classes: Any = None,
+        link: str = "logit",
+        family: str = "cumulative",
+        nonparallel: Any = None,
+        formula: str | None = None,
+        n_nodes: int | None = None,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.classes = classes
+        self.link = link
+        self.family = family
+        self.nonparallel = nonparallel
+        self.formula = formula
+        self.n_nodes = n_nodes
+        self.n_jobs = n_jobs
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
+        """Fit the model. `groups` is as in `OrdinalLasso.fit`, and must be given or found.
+
+        A weight counts as that many repeats of its row within its group.
+        """
+        if self.n_nodes is not None and self.n_nodes not in range(5, _NODES[-1] + 1):
+            raise ValueError(
+                f"n_nodes must be from 5 to {_NODES[-1]}, or None, not {self.n_nodes!r}."
+            )
+        self._fit_likelihood(self._read_rows(X, y, sample_weight, groups))
+        return self
+
+    def _fit_likelihood(self, rows: Rows) -> None:
+        import pandas as pd
+
+        (plain,) = maximise([self._grouped_problem(rows)])
+        start = np.r_[plain.problem.values, 1.0]
+        choices = _NODES if self.n_nodes is None else (int(self.n_nodes),)
+        for self.n_nodes_ in choices:
+            problem = replace(plain.problem, quadrature=_rule(self.n_nodes_), values=start)
+            path = self._solve(problem, self.tol, penalties=[0])
+            fit = Maximum.of(problem, path)
+            finer = replace(fit.problem, quadrature=_rule(2 * self.n_nodes_ - 1))
+            loss, modes = core.families.integrate(finer)
+            error = abs(fit.log_likelihood + problem.total_weight * loss)
+            if fit.status != "not converged":
+                if error < _ACCURACY or self.n_nodes is not None:
+                    break
+                start = path["values"][0]
+        else:
+            path["status"][0] = 1
+        if plain.status == "separation" and fit.status == "converged":
+            path["status"][0] = 2  # it began at the limit, so it saw no sign of the way there
+        self._keep_maximum(rows, problem, path)
+        self.group_sd_ = abs(float(path["values"][0, -1]))
+        gain = 2 * (self.log_likelihood_ - plain.log_likelihood)
+        self.group_p_value_ = float(chdtrc(1, gain) / 2) if gain > 1e-8 else 1.0
+        assert rows.grouping is not None
+        labels = rows.grouping.labels[np.bincount(rows.grouping.codes, rows.weights) > 0]
+        self.group_effects_ = pd.Series(
+            self.group_sd_ * modes, pd.Index(labels, name=self.group_name_)
+        )
+
+    def _grouped_problem(self, rows: Rows) -> FamilyProblem:
+        problem = super()._family_problem(rows, penalised=False)
+        if problem.groups is None:
+            raise ValueError(
+                "A random intercept needs the subject or centre of each row; give groups."
+            )
+        sizes = np.bincount(problem.groups, problem.weights)
+        if len(sizes) < 3 or sizes.max() <= 1:
+            raise ValueError(
+                "A random intercept needs at least three groups, some with several rows, but there "
+                f"are {len(sizes):,} groups in {problem.total_weight:,.10g} rows."
+            )
+        classes = np.zeros(len(sizes), np.int32)
+        classes[problem.groups] = problem.labels
+        if np.array_equal(classes[problem.groups], problem.labels):
+            raise ValueError(
+                "All rows of each group have the same class, so the random intercepts have no "
+                "finite SD. Keep one row a group, or use OrdinalLasso(penalty=0) with groups."
+            )
+        return problem
+
+    def _family_problem(self, rows: Rows, penalised: bool) -> FamilyProblem:
+        return replace(self._grouped_problem(rows), quadrature=_rule(self.n_nodes_))
+
+    def _unpenalised(self, **options: Any) -> "OrdinalMixed":
+        model = self._copy_as(OrdinalMixed, **options)
+        model.n_nodes_ = self.n_nodes_
+        return model
+
+    def _class_probabilities(self, eta: np.ndarray) -> np.ndarray:
+        """By the trapezoid rule, whose error falls exponentially for so smooth an integrand."""
+        nodes = np.linspace(-6, 6, min(int(20 * max(1, self.group_sd_)), 2000) + 1)
+        density = np.exp(-(nodes**2) / 2)
+        given = super()._class_probabilities
+        parts = (
+            share * given(eta - self.group_sd_ * u)
+            for u, share in zip(nodes, density / density.sum(), strict=True)
+        )
+        return np.asarray(sum(parts))
+
+    def _get_state(self) -> dict[str, Any]:
+        names = ("group_sd", "group_p_value", "n_nodes")
+        return super()._get_state() | {name: getattr(self, f"{name}_") for name in names}
+
+    def _set_state(self, state: dict[str, Any]) -> None:
+        super()._set_state(state)
+        self.group_sd_ = abs(float(read_array(state, "group_sd", ())))
+        self.group_p_value_, self.n_nodes_ = float(state["group_p_value"]), int(state["n_nodes"])
+
+
+@cache
+def _rule(n_nodes: int) -> tuple[np.ndarray, np.ndarray]:
+    nodes, weights = roots_hermitenorm(n_nodes)
+    return nodes, weights / weights.sum()
