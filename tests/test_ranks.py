@@ -39,7 +39,7 @@ def test_labels():
     assert name_at("d__Bacteria|s__Bacillus sp. X1(214)", "species") == "Bacillus sp. X1(214)"
     assert not any(map(is_lineage, ["low|high", "num__age", "a; b", 7]))
     names = ["k__B|g__Escherichia|s__coli", "k__B|f__Lachno|unclassified", "ACGT" * 30, "age"]
-    assert short_labels(names) == ["Escherichia coli", "Lachno (unclassified)", "ACGT…ACGT", "age"]
+    assert short_labels(names) == ["Escherichia coli", "Lachno (uncl.)", "ACGT…ACGT", "age"]
     assert short_labels(["k__A|g__G", "k__B|g__G"]) == ["G #1", "G #2"]
     assert short_labels(["4b5eeb" + "0" * 26], {"4b5eeb" + "0" * 26: "g__Dorea"}) == [
         "Dorea 4b5eeb"

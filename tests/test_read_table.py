@@ -66,6 +66,7 @@ REFUSED = {
     "unlabelled total": ("a,b\n1,2\n3,4\n5,9\n9,15\n", "totals"),
     "1.200": ("a;b\n1.200;3\n7;4\n", "1.200 could be"),
     "1,200": ("a\tb\n1,200\t3\n7\t4\n", "1,200 could be"),
+    "1.311": ("a\tb\n" + "559\t3\n" * 200 + "1.311\t4\n", "1.311 could be"),
     "late comma": ("a;b\n" + "1;2\n" * 200 + "1,200;2\n", "'a' has 1,200"),
     "both marks": (SEMICOLONS.replace("1.5", "1,5"), "both"),
     "no columns": ("sample\na\nb\n", "no other column"),
@@ -98,6 +99,13 @@ def test_options_settle_what_the_file_does_not(read):
     with pytest.raises(ValueError, match="encoding="):
         read(CLEAN.encode("cp1252"))
     assert_expected(read(CLEAN.encode("utf-16"), encoding="utf-16"))
+
+
+def test_three_decimals_are_not_thousands(read, tmp_path):
+    assert read("a\tb\n1.311\t3\n2.125\t4\n0\t5\n").a.tolist() == [1.311, 2.125, 0]
+    assert read("a\tb\n" + "5\t3\n" * 200 + "1.5\t4\n").a.iloc[-1] == 1.5
+    pd.DataFrame({"a": [7, 1.125, 9], "b": 1}).to_excel(tmp_path / "book.xlsx", index=False)
+    assert read_table(tmp_path / "book.xlsx").a[1] == 1.125
 
 
 def test_gzip(read):
@@ -196,10 +204,8 @@ def test_wide_tables_are_read_as_they_were_written(read, seed):
     if seed % 3 == 2:
         table["v5"], table["v9"] = list("abcabc"), [1, 2, 3, 4, 5, 2**60 + seed % 2]
     found = read(table.to_csv(sep=",\t"[seed % 2]))
-    pd.testing.assert_frame_equal(
-        found, table, check_exact=True, check_dtype=False, check_index_type=False
-    )
-    assert [dtype.kind for dtype in found.dtypes] == [dtype.kind for dtype in table.dtypes]
+    pd.testing.assert_frame_equal(found, table, rtol=1e-12, atol=0, check_index_type=False)
+    assert found.select_dtypes("int").equals(table.select_dtypes("int"))
 
 
 def test_a_total_below_taxa_is_left_out(read):

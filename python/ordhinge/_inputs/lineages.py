@@ -127,7 +127,7 @@ def short_label(name: str, lineage: str = "") -> str:
     if is_lineage(name):
         taxon = _lowest_taxon(name)
         stops_early = taxon and _parts(name)[-1] == UNCLASSIFIED
-        return f"{taxon} (unclassified)" if stops_early else taxon or name
+        return f"{taxon} (uncl.)" if stops_early else taxon or name
     brief = name[:6] if is_hash(name) else f"{name[:4]}…{name[-4:]}" if is_sequence(name) else name
     taxon = _lowest_taxon(lineage)
     return f"{taxon} {brief}" if taxon and taxon != brief.replace("_", " ") else brief

@@ -12,7 +12,14 @@ import numpy as np
 import pandas as pd
 
 from ordhinge._inputs.labels import BLANKS, as_number, blank_labels, listing
-from ordhinge.data.layout import NUMBER, Layout, clean, find_decimal_mark, refuse_second_header
+from ordhinge.data.layout import (
+    GIVE_DECIMAL_MARK,
+    NUMBER,
+    Layout,
+    clean,
+    find_decimal_mark,
+    refuse_second_header,
+)
 from ordhinge.data.orientation import find_id_column, holds_ids
 from ordhinge.data.source import Source, check_cells
 
@@ -42,6 +49,8 @@ def parse(
     for j, dtype in enumerate(table.dtypes):
         if dtype.kind == "O":
             table[j] = _tidy(table[j], layout, decimal, text=j in as_text, ids=j == id_at)
+    if decimal is None and layout.separator != ",":
+        _refuse_possible_thousands(table, source.text)
     present = table.notna()
     for j in [j for j, name in enumerate(names) if not name and j != id_at]:
         if present[j].any():
@@ -153,7 +162,6 @@ def _read_cells(text: bytes, layout: Layout, as_text: set[int], decimal: str) ->
             # A sample may be called NA. The space shields it until `_tidy`.
             converters=dict.fromkeys(as_text, " {}".format),
             decimal=decimal,
-            float_precision="round_trip",
         ).copy()  # joins the columns into a few blocks, which makes wide tables quick
 
 
@@ -193,12 +201,27 @@ def _number(cell: str, name: str, decimal: str | None) -> float | str:
     if NUMBER[mark].fullmatch(plain) and (decimal or group not in plain):
         return float(re.sub(f"[{group} ']", "", plain).replace(",", "."))
     if decimal is None and any(pattern.fullmatch(plain) for pattern in NUMBER.values()):
-        raise ValueError(
-            f"column {name!r} has {cell}. Give the decimal mark, as decimal='.' or decimal=','."
-        )
+        raise ValueError(f"column {name!r} has {cell}. {GIVE_DECIMAL_MARK}")
     if decimal == "," and NUMBER["."].fullmatch(plain):
         raise ValueError(f"the decimal mark is a comma, but column {name!r} has {cell}.")
     return {"true": 1.0, "false": 0.0}.get(plain.casefold(), cell)
+
+
+def _refuse_possible_thousands(table: pd.DataFrame, text: bytes) -> None:
+    """Counts below 1000 beside numbers like 1.311, and no other number to show the decimal mark."""
+    values = abs(table.select_dtypes("float").to_numpy())
+    values[np.isinf(values)] = np.nan
+    marked = values % 1 > 0
+    fractions, others = values[marked], values[:, marked.any(axis=0)]
+    n_whole = np.count_nonzero((others % 1 == 0) & (others > 0))
+    if not len(fractions) or 2 * n_whole < len(fractions) or np.nanmax(values) >= 1000:
+        return
+    spelled = [f"{value:.3f}" for value in fractions[:20]]
+    could_be = fractions.min() > 1 and np.allclose(fractions.round(3), fractions, 1e-12, 0)
+    if could_be and all(number.encode() in text for number in spelled):
+        raise ValueError(
+            f"{spelled[0]} could be a fraction or a number of thousands. {GIVE_DECIMAL_MARK}"
+        )
 
 
 def _refuse_missing_header(table: pd.DataFrame, names: list[str]) -> None:

@@ -16,6 +16,7 @@ _FEWEST_HEAD_LINES = 16
 _HEAD_BYTES = 500_000
 _HEAD_CELLS = 50_000
 
+GIVE_DECIMAL_MARK = "Give the decimal mark, as decimal='.' or decimal=','."
 # A number as written with each decimal mark; the other mark may group its thousands.
 NUMBER = {
     point: re.compile(
@@ -140,12 +141,14 @@ def find_decimal_mark(layout: Layout, skipped: set[int]) -> str | None:
     for cell in first_of_shape.values():
         marks = "".join(mark for mark, pattern in NUMBER.items() if pattern.fullmatch(cell))
         examples.setdefault(marks, cell)
-    fix = "Give the decimal mark, as decimal='.' or decimal=','."
     if "." in examples and "," in examples:
-        raise ValueError(f"it has numbers like both {examples['.']} and {examples[',']}. {fix}")
+        both = f"{examples['.']} and {examples[',']}"
+        raise ValueError(f"it has numbers like both {both}. {GIVE_DECIMAL_MARK}")
     if "." in examples or "," in examples:
         return "." if "." in examples else ","
     either = examples.get(".,")
     if either and ("," in either or layout.separator == ";"):
-        raise ValueError(f"{either} could be a fraction or a number of thousands. {fix}")
+        raise ValueError(
+            f"{either} could be a fraction or a number of thousands. {GIVE_DECIMAL_MARK}"
+        )
     return None

@@ -18,8 +18,8 @@ def as_text(source: Source) -> Source | None:
     width = max(map(len, rows), default=0)
     check_cells(len(rows), width)
     text = io.StringIO()
-    # Text is quoted, so that no comma or semicolon in it can pass for the separator.
-    writer = csv.writer(text, delimiter="\t", lineterminator="\n", quoting=csv.QUOTE_NONNUMERIC)
+    # Text is quoted, so that no semicolon or tab in it can pass for the separator.
+    writer = csv.writer(text, lineterminator="\n", quoting=csv.QUOTE_NONNUMERIC)
     writer.writerows([*row, *[None] * (width - len(row))] for row in rows)
     return replace(source, data=text.getvalue().encode(), encoding="utf-8", sheet=None)
 
