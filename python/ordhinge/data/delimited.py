@@ -85,7 +85,8 @@ def _refuse_cut_end(text: bytes, layout: Layout) -> None:
     widths = {len(cells) for cells in layout.rows[:-1]}
     last = text[text.rfind(b"\n") + 1 :].decode()
     cells = next(csv.reader([last], delimiter=layout.separator, skipinitialspace=True))
-    if len(widths) == 1 and 1 < len(cells) < min(widths) - 1:
+    ends_a_cell = last.count('"') % 2  # one that began on an earlier line
+    if len(widths) == 1 and 1 < len(cells) < min(widths) - 1 and not ends_a_cell:
         raise ValueError(
             f"its last line has {len(cells):,} cells where the others have {min(widths):,}, and no "
             "line end, so the file seems to be cut short."
