@@ -146,6 +146,38 @@ def test_a_variable_is_absent_just_before_its_entry_and_present_just_after(seed)
         assert not path.coef[path.penalties > around[0], j].any()
 
 
+@pytest.mark.parametrize("seed", range(16))
+def test_a_near_twin_enters_no_later_than_the_path_uses_it(seed):
+    X, y = regression(100, 21, 2 + seed % 3, seed)
+    X[:, 14:] = X[:, :7] + 10.0 ** -(2 + seed % 8) * np.random.default_rng(0).normal(size=(100, 7))
+    path = oh.lasso_path(X, y, n_points=30)
+    used = path.coef != 0
+    assert (path.entry_penalty >= (used * path.penalties[:, None]).max(axis=0)).all()
+    assert (
+        path.entry_radius <= np.where(used, path.radii[:, None], np.inf).min(axis=0) + 1e-4
+    ).all()
+    if seed % 8 > 2:  # each pair enters where its first column would alone
+        alone = oh.lasso_path(X[:, :14], y, n_points=30).entry_penalty[:7]
+        pairs = np.maximum(path.entry_penalty[:7], path.entry_penalty[14:])
+        np.testing.assert_allclose(pairs, alone, rtol=2e-3)
+
+
+@pytest.mark.parametrize("form", [np.asarray, sparse.csc_array])
+def test_a_large_table_is_optimal_though_it_is_stored_in_single_precision(form):
+    X, y = sparse_regression(1500, 900, 0.4)
+    X[0] *= 30  # an outlier must not cost the other rows their digits
+    path = oh.lasso_path(form(X), y, n_points=12, min_ratio=0.03)
+    exact = oh.lasso_path(X, y, penalties=path.penalties, tol=1e-9)
+    assert path.converged.all() and np.count_nonzero(path.coef[-1]) > 300
+    np.testing.assert_allclose(path.coef, exact.coef, atol=2e-5)
+    for coef, cuts, gap in zip(path.coef, path.thresholds, path.gap, strict=True):
+        centred = X - (0 if form is sparse.csc_array else X.mean(axis=0))
+        shift = (X - centred)[0] @ coef
+        gradient = loss_and_gradients(centred, y, coef, cuts - shift)[1]
+        true = gradient @ coef + abs(coef) @ X.std(axis=0) * abs(gradient / X.std(axis=0)).max()
+        assert true <= 1e-6 and gap == pytest.approx(true, abs=2e-7)
+
+
 def test_max_entries_cuts_the_path_and_says_so():
     path = oh.lasso_path(*regression(80, 30), max_entries=5)
     entered = np.maximum.accumulate(path.coef != 0).sum(axis=1)

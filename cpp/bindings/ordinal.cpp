@@ -28,12 +28,11 @@ py::tuple standardize_as(const py::object& x, const std::optional<Array<std::int
     Array<double> means(table.columns), scales(table.columns);
     double *mean = means.mutable_data(), *scale = scales.mutable_data();
     if (table.starts) {
-      require(!kSingle<Scalar>, "A sparse working copy is in double precision.");
       const std::int64_t* end = rows ? table.subset + table.rows : nullptr;
       require(std::adjacent_find(table.subset, end, std::greater_equal<>()) == end,
               "The rows of a sparse matrix must be taken in order.");
-      Compressed copy = run_released(threads, py::none(), [&](Execution& execution) {
-        return standardize_sparse(table, shares, mean, scale, execution);
+      Compressed<Scalar> copy = run_released(threads, py::none(), [&](Execution& execution) {
+        return standardize_sparse<Scalar>(table, shares, mean, scale, execution);
       });
       // SciPy's own class would widen the indices to the type of `indptr`, in a copy.
       const py::object design = py::module_::import("types").attr("SimpleNamespace")(
@@ -61,9 +60,14 @@ py::dict path(const py::object& from, std::vector<double> penalties, std::vector
               std::is_sorted(radii.begin(), radii.end()),
           "Penalties must fall and radii must rise, from finite values of at least 0.");
   require(min_ratio > 0 && min_ratio <= 1 && tolerance > 0, "min_ratio or tol is out of range.");
-  const PathOptions options{std::move(penalties), std::move(radii), n_points,      min_ratio,
-                            max_entries,          tolerance,        max_iterations};
   ProblemArrays<double> arrays(from);
+  const PathOptions options{std::move(penalties),
+                            std::move(radii),
+                            n_points,
+                            min_ratio,
+                            max_entries,
+                            arrays.inner_tolerance(tolerance),
+                            max_iterations};
   const Problem<double> problem = arrays.view();
   const auto points = run_released(threads, progress, [&](Execution& execution) {
     return (classic ? fit_classic_path : fit_path)(problem, options, execution);

@@ -4,6 +4,7 @@
 #include <limits>
 #include <memory>
 #include <optional>
+#include <variant>
 
 #include "bindings/common.hpp"
 #include "ordinal/sparse.hpp"
@@ -69,12 +70,17 @@ class SparseArrays {
   Array<std::int64_t> starts_;
 };
 
+// A dense matrix itself, or the stored values of a sparse one.
+inline py::object values_of(const py::object& matrix) {
+  return py::isinstance<py::array>(matrix) ? matrix : py::object(matrix.attr("data"));
+}
+
 // Calls work(table) with a view of a float32 or float64 matrix, in any memory order or sparse.
 template <class Work>
 auto with_table(const py::object& from, const std::optional<Array<std::int64_t>>& rows,
                 Work&& work) {
   const bool dense = py::isinstance<py::array>(from);
-  const py::array x = dense ? from : py::object(from.attr("data"));
+  const py::array x = values_of(from);
   const auto view = [&](auto* data) {
     using Input = std::decay_t<decltype(*data)>;
     std::optional<SparseArrays<Input>> sparse;
@@ -107,7 +113,8 @@ template <class Scalar>
 class ProblemArrays {
  public:
   explicit ProblemArrays(const py::object& from)
-      : labels_(from.attr("labels")),
+      : single_(py::isinstance<py::array_t<float>>(values_of(from.attr("design")))),
+        labels_(from.attr("labels")),
         l1_(from.attr("l1")),
         l2_(from.attr("l2")),
         columns_(matrix(from.attr("design"))),
@@ -125,6 +132,9 @@ class ProblemArrays {
     }
   }
 
+  // What to solve to, so that `tolerance` holds for X itself if the working copy is rounded.
+  double inner_tolerance(double tolerance) const { return (single_ ? 0.7 : 1) * tolerance; }
+
   ordinal::Problem<Scalar> view() {
     return {*columns_, likelihood_, l1_.data(), l2_.data(),
             offset_.size() ? offset_.data() : nullptr};
@@ -132,13 +142,18 @@ class ProblemArrays {
 
  private:
   std::unique_ptr<ordinal::Matrix<Scalar>> matrix(const py::object& design) {
+    return single_ ? matrix_of<float>(design) : matrix_of<double>(design);
+  }
+
+  template <class Stored>
+  std::unique_ptr<ordinal::Matrix<Scalar>> matrix_of(const py::object& design) {
     if (py::isinstance<py::array>(design)) {
-      design_ = Array<Scalar>(design);
-      return std::make_unique<ordinal::Columns<Scalar>>(design_of(design_, labels_.size()));
+      const auto& values = design_.template emplace<Array<Stored>>(design);
+      return std::make_unique<ordinal::Columns<Scalar, Stored>>(design_of(values, labels_.size()));
     }
-    const ordinal::Table<Scalar> table = sparse_.emplace(design).view();
+    const auto table = design_.template emplace<SparseArrays<Stored>>(design).view();
     require(table.rows == labels_.size(), "The design does not match the response.");
-    return std::make_unique<ordinal::SparseColumns>(table);
+    return std::make_unique<ordinal::SparseColumns<Stored>>(table);
   }
 
   ordinal::Response response(const py::object& from) {
@@ -151,8 +166,8 @@ class ProblemArrays {
             link_named(from.attr("link").cast<std::string>())};
   }
 
-  Array<Scalar> design_;
-  std::optional<SparseArrays<Scalar>> sparse_;
+  bool single_;
+  std::variant<Array<float>, Array<double>, SparseArrays<float>, SparseArrays<double>> design_;
   Array<std::int32_t> labels_;
   Array<double> l1_, l2_, weights_;
   Vector<Scalar> offset_;

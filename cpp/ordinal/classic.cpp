@@ -57,6 +57,7 @@ PathPoint solve_radius(Problem<double> problem, double radius, const PathOptions
 
 std::vector<PathPoint> fit_classic_path(const Problem<double>& problem, const PathOptions& options,
                                         Execution& execution) {
+  for (Index j = 0; j < problem.columns.size(); ++j) problem.columns.prepare(j);
   std::vector<PathPoint> points(options.radii.size());
   execution.for_each(Index(points.size()), [&](Index k, int) {
     points[k] = solve_radius(problem, options.radii[k], options, execution);

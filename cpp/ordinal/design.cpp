@@ -43,8 +43,8 @@ void read_tile(const Table<Input>& table, Index first_row, Index rows, Index fir
 }
 
 // out[i + j * stride] = left[i] . right[j], with the threads sharing out the left columns.
-template <class Scalar>
-void dots(const Scalar* const* left, Index n_left, const Scalar* const* right, Index n_right,
+template <class Scalar, class Stored>
+void dots(const Stored* const* left, Index n_left, const Scalar* const* right, Index n_right,
           Rows rows, double* out, Index stride, Execution& execution) {
   const Index width = 8 * ceil_div(kTaskProducts, 8 * rows.size() * n_right);
   execution.for_each(ceil_div(n_left, width), [&](Index task, int) {
@@ -90,49 +90,47 @@ void standardize(const Table<Input>& table, const double* weights, Scalar* out, 
         for (Index j = 0; j < count; ++j) body(j, row, tile.col(j).head(rows) - means[first + j]);
       }
     };
-    // A column is held in this unit, since its values may lie outside the range of a float.
-    double units[kStripColumns];
-    std::fill_n(units, count, kSingle<Scalar> ? 1e-300 : 1);
-    if constexpr (kSingle<Scalar>) {
-      for_each_piece([&](Index j, Index, const auto& values) {
-        units[j] = std::max(units[j], values.abs().maxCoeff());
+    // Sums are taken in a unit that keeps the squares within the range of a double.
+    using Strip = Eigen::Array<double, kStripColumns, 1>;
+    Strip units = Strip::Ones(), sums, squares, ranges;
+    const auto measure = [&] {
+      sums = squares = ranges = Strip::Zero();
+      for_each_piece([&](Index j, Index row, const auto& values) {
+        const auto scaled = values * (1 / units[j]);
+        sums[j] += (shares.segment(row, values.size()) * scaled).sum();
+        squares[j] += (shares.segment(row, values.size()) * scaled.square()).sum();
+        ranges[j] = std::max(ranges[j], values.abs().maxCoeff());
       });
+    };
+    measure();
+    units = (ranges > 1e140 || (ranges < 1e-140 && ranges > kLeastScale)).select(ranges, 1);
+    if ((units != 1).any()) measure();
+    if (!(sums + squares + ranges).allFinite()) refuse_values();
+    const Strip shifts = sums * units, spreads = (squares - sums.square()).max(0.0).sqrt() * units;
+    for (Index j = 0; j < count; ++j) {
+      const bool varies = ranges[j] > kRounding<Input> * std::fabs(means[first + j]);
+      scales[first + j] = varies && spreads[j] >= kLeastScale ? spreads[j] : 0;
+      std::fill(out + (first + j) * stride + n, out + (first + j + 1) * stride, Scalar(0));
     }
     for_each_piece([&](Index j, Index row, const auto& values) {
-      Eigen::Map<Vector<Scalar>>(out + (first + j) * stride + row, values.size()) =
-          (values * (1 / units[j])).template cast<Scalar>();
+      const double factor = scales[first + j] > 0 ? 1 / scales[first + j] : 0, shift = shifts[j];
+      Scalar* to = out + (first + j) * stride + row;
+      for (Index i = 0; i < values.size(); ++i) to[i] = Scalar((values[i] - shift) * factor);
     });
-    for (Index j = first; j < first + count; ++j) {
-      std::fill(out + j * stride + n, out + (j + 1) * stride, Scalar(0));
-      Eigen::Map<Vector<Scalar>> column(out + j * stride, n);
-      const auto values = column.template cast<double>();
-      const double mean = (shares * values).sum();
-      double scale = std::sqrt((shares * (values - mean).square()).sum());
-      if (!(scale > 1e-140 && scale < 1e140)) {  // the squares left the range of a double
-        scale = (shares.sqrt() * (values - mean)).matrix().stableNorm();
-      }
-      if (!std::isfinite(mean + scale)) refuse_values();
-      const double rounding = kRounding<Input> * std::fabs(means[j]) / units[j - first];
-      if (scale < kLeastScale || (scale <= rounding && values.abs().maxCoeff() <= rounding)) {
-        scale = 0;
-      }
-      column = ((values - mean) * (scale > 0 ? 1 / scale : 0)).template cast<Scalar>();
-      means[j] += mean * units[j - first];
-      scales[j] = scale * units[j - first];
-    }
+    for (Index j = 0; j < count; ++j) means[first + j] += shifts[j];
   };
   execution.for_each(ceil_div(table.columns, kStripColumns), strip,
                      n * table.columns > kTaskProducts / 4);
 }
 
-template <class Scalar>
-Columns<Scalar>::Columns(const Design<Scalar>& design) : design_(design) {
+template <class Scalar, class Stored>
+Columns<Scalar, Stored>::Columns(const Design<Stored>& design) : design_(design) {
   for (Index j = 0; j < design.columns; ++j) pointers_.push_back(design.column(j));
 }
 
-template <class Scalar>
-void Columns<Scalar>::set_knockoffs(Index first, const std::int32_t* permutation) {
-  const bool small = pool_used_ * design_.rows * Index(sizeof(Scalar)) < kPoolBytes;
+template <class Scalar, class Stored>
+void Columns<Scalar, Stored>::set_knockoffs(Index first, const std::int32_t* permutation) {
+  const bool small = pool_used_ * design_.rows * Index(sizeof(Stored)) < kPoolBytes;
   if (permutation == permutation_ && small) return;
   permutation_ = permutation;
   pointers_.resize(originals());
@@ -140,30 +138,41 @@ void Columns<Scalar>::set_knockoffs(Index first, const std::int32_t* permutation
   pool_used_ = 0;
 }
 
-template <class Scalar>
-void Columns<Scalar>::prepare(Index j) {
+template <class Scalar, class Stored>
+void Columns<Scalar, Stored>::prepare(Index j) {
   if (pointers_[j]) return;
   if (pool_used_ == Index(pool_.size())) {
-    pool_.push_back(Vector<Scalar>::Zero(padded(design_.rows)));
+    pool_.push_back(Vector<Stored>::Zero(padded(design_.rows)));
   }
-  Scalar* to = pool_[pool_used_++].data();
-  const Scalar* from = pointers_[j - (size() - originals())];
+  Stored* to = pool_[pool_used_++].data();
+  const Stored* from = pointers_[j - (size() - originals())];
   for (Index i = 0; i < design_.rows; ++i) to[i] = from[permutation_[i]];
   pointers_[j] = to;
 }
 
-template <class Scalar>
-Moments Columns<Scalar>::moments(Index j, const Scalar* weights) const {
-  const Eigen::Map<const Vector<Scalar>> x(pointers_[j], design_.rows), w(weights, design_.rows);
+template <class Scalar, class Stored>
+const Scalar* Columns<Scalar, Stored>::read(Index j, Rows panel, Scalar* buffer) const {
+  if constexpr (std::is_same_v<Scalar, Stored>) {
+    return pointers_[j];
+  } else {
+    std::copy_n(pointers_[j] + panel.begin, panel.size(), buffer + panel.begin);
+    return buffer;
+  }
+}
+
+template <class Scalar, class Stored>
+Moments Columns<Scalar, Stored>::moments(Index j, const Scalar* weights) const {
+  const auto x = Vector<Stored>::Map(pointers_[j], design_.rows).template cast<Scalar>();
+  const auto w = Vector<Scalar>::Map(weights, design_.rows);
   return {(w * x).sum(), (w * x.square()).sum()};
 }
 
 // Calls body(pointers, first, count) for the list's columns, some at a time.
-template <class Scalar>
+template <class Scalar, class Stored>
 template <class Body>
-void Columns<Scalar>::for_each_group(ColumnList list, Body&& body) const {
+void Columns<Scalar, Stored>::for_each_group(ColumnList list, Body&& body) const {
   constexpr Index kGroup = 256;
-  const Scalar* group[kGroup];
+  const Stored* group[kGroup];
   for (Index first = 0; first < list.size; first += kGroup) {
     const Index count = std::min(kGroup, list.size - first);
     for (Index k = 0; k < count; ++k) group[k] = pointers_[list[first + k]];
@@ -171,25 +180,25 @@ void Columns<Scalar>::for_each_group(ColumnList list, Body&& body) const {
   }
 }
 
-template <class Scalar>
-void Columns<Scalar>::add_combination(ColumnList list, const double* weights, Rows panel,
-                                      Scalar* out) const {
-  for_each_group(list, [&](const Scalar* const* group, Index first, Index size) {
+template <class Scalar, class Stored>
+void Columns<Scalar, Stored>::add_combination(ColumnList list, const double* weights, Rows panel,
+                                              Scalar* out) const {
+  for_each_group(list, [&](const Stored* const* group, Index first, Index size) {
     ordhinge::add_combination(group, weights + first, size, panel, out);
   });
 }
 
-template <class Scalar>
-void Columns<Scalar>::add_dots(ColumnList list, const Scalar* const* vectors, Index count,
-                               Rows panel, double* out, Index stride) const {
-  for_each_group(list, [&](const Scalar* const* group, Index first, Index size) {
+template <class Scalar, class Stored>
+void Columns<Scalar, Stored>::add_dots(ColumnList list, const Scalar* const* vectors, Index count,
+                                       Rows panel, double* out, Index stride) const {
+  for_each_group(list, [&](const Stored* const* group, Index first, Index size) {
     add_block_dots(group, size, vectors, count, panel, out + first, stride);
   });
 }
 
-template <class Scalar>
-void Columns<Scalar>::products(const Scalar* const* vectors, Index count, double* out,
-                               Execution& execution) {
+template <class Scalar, class Stored>
+void Columns<Scalar, Stored>::products(const Scalar* const* vectors, Index count, double* out,
+                                       Execution& execution) {
   const Rows rows{0, padded(design_.rows)};
   const Index p = originals(), knockoffs = size() - p;
   if (knockoffs == 0) return dots(pointers_.data(), p, vectors, count, rows, out, p, execution);
@@ -213,5 +222,6 @@ template void standardize(const Table<double>&, const double*, double*, double*,
                           Execution&);
 template class Columns<float>;
 template class Columns<double>;
+template class Columns<double, float>;
 
 }  // namespace ordhinge::ordinal

@@ -44,11 +44,12 @@ struct Design {
 };
 
 // Knockoffs are never stored as a matrix: (P x) . v = x . (P' v), so their products come from the
-// originals, and only those that a solver works on are copied.
-template <class Scalar>
+// originals, and only those that a solver works on are copied. Values may be Stored in less
+// precision than the Scalar that is computed in.
+template <class Scalar, class Stored = Scalar>
 class Columns final : public Matrix<Scalar> {
  public:
-  explicit Columns(const Design<Scalar>& design);
+  explicit Columns(const Design<Stored>& design);
 
   // Gives each column from `first` on a knockoff, whose row i is its row permutation[i].
   // Knockoffs that were prepared before must be prepared again.
@@ -61,7 +62,7 @@ class Columns final : public Matrix<Scalar> {
   double column_cost() const override { return double(padded(design_.rows)); }
 
   void prepare(Index j) override;
-  const Scalar* read(Index j, Rows, Scalar*) const override { return pointers_[j]; }
+  const Scalar* read(Index j, Rows panel, Scalar* buffer) const override;
   Moments moments(Index j, const Scalar* weights) const override;
   void add_combination(ColumnList list, const double* weights, Rows panel,
                        Scalar* out) const override;
@@ -74,10 +75,10 @@ class Columns final : public Matrix<Scalar> {
   template <class Body>
   void for_each_group(ColumnList list, Body&& body) const;
 
-  Design<Scalar> design_;
-  std::vector<const Scalar*> pointers_;  // a knockoff's is null until it is prepared
+  Design<Stored> design_;
+  std::vector<const Stored*> pointers_;  // a knockoff's is null until it is prepared
   const std::int32_t* permutation_ = nullptr;
-  std::vector<Vector<Scalar>> pool_;
+  std::vector<Vector<Stored>> pool_;
   Vector<Scalar> unpermuted_;
   Index pool_used_ = 0;
 };

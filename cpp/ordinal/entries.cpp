@@ -18,6 +18,7 @@ class Engine {
         model_(solver_.model),
         screen_(set_),
         entered_(problem.columns.size(), false),
+        twin_(entered_),
         slope_rate_(set_.score.size()),
         slope_step_(set_.score.size()) {}
 
@@ -71,6 +72,13 @@ class Engine {
     set_[who].sign = sign;
     set_.activate(who);
     model_.extend();
+    // A near twin of an active column would take its place in a step too steep to follow, to no
+    // effect on the others. So it stays out, unless it later parts from that column.
+    const Index last = set_.active - 1;
+    if (!kSingle<Scalar> && model_.last_is_twin() &&
+        !std::exchange(twin_[set_[last].column], true)) {
+      model_.deactivate(last);
+    }
   }
 
   void drop(Index who, double penalty) {
@@ -94,7 +102,7 @@ class Engine {
     NextEvent event{most};
     for (Index i = set_.thresholds; i < set_.active; ++i) event.watch_exit(i, set_[i], rates_[i]);
     for (Index i = set_.active; i < set_.size(); ++i) {
-      event.watch_entry(i, set_[i], rates_[i], penalty, Noise::rate);
+      event.watch_entry(i, set_[i], rates_[i], penalty, twin_[set_[i].column] ? 1e-3 : Noise::rate);
     }
     return event;
   }
@@ -138,7 +146,7 @@ class Engine {
   WorkingSet<Scalar>& set_;
   NewtonModel<Scalar>& model_;
   Screen<Scalar> screen_;
-  std::vector<char> entered_;
+  std::vector<char> entered_, twin_;
   Index knockoffs_ = 0;
   Snapshot start_;
   std::size_t start_entries_ = 0;

@@ -45,9 +45,8 @@ void FrankWolfe<Scalar>::restore(const Snapshot& point) {
 
 template <class Scalar>
 void FrankWolfe<Scalar>::extend() {
-  const bool grows = model.size() < set.active;
   model.extend([&](const double* column) { memory_.append(column); });
-  if (grows && model.diagonal()) memory_.clear();
+  if (model.diagonal()) memory_.pad(set.active);
 }
 
 template <class Scalar>
@@ -162,16 +161,32 @@ bool FrankWolfe<Scalar>::correct(double penalty) {
   return share > 0;
 }
 
+// The whole move to the last point is the best guide to the next, so it is given to the secants.
+template <class Scalar>
+void FrankWolfe<Scalar>::remember_last_point() {
+  direction_.resize(set.active);
+  change_.resize(set.active);
+  for (Index i = 0; i < set.active; ++i) {
+    direction_[i] = set[i].value - set[i].anchor;
+    change_[i] = set[i].gradient - set[i].anchor_gradient;
+  }
+  if (std::exchange(anchored_, true)) memory_.remember(direction_, change_);
+  for (Index i = 0; i < set.size(); ++i) {
+    set[i].anchor = set[i].value, set[i].anchor_gradient = set[i].gradient;
+  }
+}
+
 template <class Scalar>
 Status FrankWolfe<Scalar>::solve(double penalty, double tolerance, const double* forecast) {
   double check_below = kInfinity, lowest = kInfinity;
   int failures = 0, idle = 0;
   bool candidates_current = true;
+  remember_last_point();
   double current = error(penalty, set.active);
   for (int iteration = 0; iteration < kMaxIterations; ++iteration) {
     // A vertex that is found late restarts the convergence, and a few candidates are cheap to
     // check.
-    if (current <= check_below || 3 * (set.size() - set.active) < set.active) {
+    if (current <= check_below || set.size() - set.active < set.active) {
       if (!candidates_current) set.update_candidates();
       if (error(penalty, set.size()) <= tolerance) return Status::converged;
       for (Index i = set.active;

@@ -54,6 +54,7 @@ class FrankWolfe {
   NewtonModel<Scalar> model;
 
  private:
+  void remember_last_point();
   bool add_vertices(double penalty, double tolerance);
   bool correct(double penalty);
   Index plan_step(double penalty);
@@ -63,6 +64,7 @@ class FrankWolfe {
   SecantMemory memory_;
   std::vector<double> direction_, change_;
   std::vector<std::pair<double, Index>> vertices_;
+  bool anchored_ = false;
   double last_change_ = 0;  // of a score or threshold, in the last corrective step
 };
 

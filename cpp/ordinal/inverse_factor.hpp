@@ -35,14 +35,17 @@ class InverseFactor {
     return norm;
   }
 
-  // Adds a last row and column: `column` has size() + 1 entries, and is overwritten.
-  void append(double* column) {
+  // Adds a last row and column: `column` has size() + 1 entries, and is overwritten. Returns the
+  // share of its diagonal entry that the earlier columns do not explain.
+  double append(double* column) {
     if (size_ == Index(columns_.size())) grow();
-    const double scale = inverse_pivot<Scalar>(column[size_], solve(column));
+    const double diagonal = column[size_], explained = solve(column);
+    const double scale = inverse_pivot<Scalar>(diagonal, explained);
     Scalar* u = columns_[size_];
     for (Index i = 0; i < size_; ++i) u[i] = Scalar(-scale * column[i]);
     u[size_++] = Scalar(scale);
     std::fill(u + size_, u + padded(size_), Scalar(0));
+    return 1 - explained / diagonal;
   }
 
   // Rotates all of U's row `index` into one column, which is then dropped with that row.

@@ -9,7 +9,7 @@
 
 namespace ordhinge::ordinal {
 
-// Some of a matrix's columns, by number.
+// Some of a matrix's columns, by number and without repeats.
 struct ColumnList {
   const Index* columns;
   Index size;
@@ -34,10 +34,12 @@ class Matrix {
   // The time that a product with one column takes, in multiplications of a dense product.
   virtual double column_cost() const = 0;
 
-  // Must be called for column j before it is passed to anything below.
+  // Must be called for column j before it is passed to anything below. Only the first call for a
+  // column changes anything, and must not run beside other calls.
   virtual void prepare(Index /* j */) {}
 
-  // A row vector that agrees with column j in the panel. Only a sparse matrix uses `buffer`.
+  // A row vector that agrees with column j in the panel. It is `buffer`, unless the column is
+  // stored as such a vector.
   virtual const Scalar* read(Index j, Rows panel, Scalar* buffer) const = 0;
 
   virtual Moments moments(Index j, const Scalar* weights) const = 0;

@@ -55,7 +55,7 @@ template <class Scalar>
 bool NewtonModel<Scalar>::waste(double iterations) {
   wasted_ += iterations;
   // A diagonal model is slow however fresh it is, and a refresh loses what the secants taught.
-  return wasted_ >= (diagonal() ? 30 : 0) + refresh_cost(double(factor_.size()));
+  return wasted_ >= (diagonal() ? 100 : 0) + refresh_cost(double(factor_.size()));
 }
 
 template <class Scalar>
@@ -88,7 +88,7 @@ void NewtonModel<Scalar>::extend_dense(Index end, const Observer& observe) {
     double* column = &columns_[(position - begin) * end];
     column[position] += ridge(position);
     if (observe) observe(column);
-    factor_.append(column);
+    unexplained_ = factor_.append(column);
   }
 }
 

@@ -35,6 +35,9 @@ class NewtonModel {
   using Observer = std::function<void(const double* column)>;
   void extend(const Observer& observe = {});
 
+  // Whether the others explain the last column taken in, but for about what damping hides.
+  bool last_is_twin() const { return unexplained_ < 30 * kDamping<double>; }
+
   void deactivate(Index position);
   Index size() const { return factor_.size() + Index(diagonal_.size()); }
   bool diagonal() const { return !diagonal_.empty(); }
@@ -70,7 +73,7 @@ class NewtonModel {
   Vector<Scalar> row_curves_;       // for those; empty until they need it
   double total_curve_ = 0;
   std::vector<double> columns_, changes_;
-  double penalty_ = 0, wasted_ = 0;
+  double penalty_ = 0, wasted_ = 0, unexplained_ = 1;
 };
 
 }  // namespace ordhinge::ordinal

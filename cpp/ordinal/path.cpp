@@ -108,7 +108,7 @@ class PathSolver {
     if (screened) {
       if (!retrying_) set_.drop_candidates();
       // Gradients seldom grow faster than the penalty falls.
-      const double floor = last - 0.7 * std::fabs(penalty_ - last);
+      const double floor = last - 0.6 * std::fabs(penalty_ - last);
       screen_.add_candidates(known_, floor * (1 - 1e-12), std::max<Index>(128, 2 * set_.active));
     }
 

@@ -37,6 +37,11 @@ class SecantMemory {
     }
   }
 
+  // Adds coordinates up to `size`, of which nothing is known.
+  void pad(Index size) {
+    for (Pair& pair : pairs_) pair.step.resize(size), pair.change.resize(size);
+  }
+
   // Drops a coordinate, and the pairs that say little without it.
   void erase(Index position) {
     for (Pair& pair : pairs_) {

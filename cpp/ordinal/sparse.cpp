@@ -5,10 +5,10 @@
 namespace ordhinge::ordinal {
 namespace {
 
-// A panel's part of a row vector should fit the first-level cache, and its part of a column should
-// be long enough to repay the loop's start.
-constexpr Index kLeastPanelRows = 4096, kLeastPanelEntries = 64;
-constexpr double kEntryCost = 4;  // an indexed multiplication, in those of a dense product
+// A column's part of a panel should be long enough to repay the loop's start, and its rows must be
+// numbered in 16 bits.
+constexpr Index kLeastPanelRows = 8192, kMostPanelRows = 1 << 16, kLeastPanelEntries = 128;
+constexpr double kEntryCost = 3;  // an indexed multiplication, in those of a dense product
 
 // Divides the non-zeros of a column by its SD, and returns that. `shares` sum to 1 over all rows.
 double scale_column(double* values, const std::int32_t* rows, Index count, const double* shares) {
@@ -28,157 +28,219 @@ double scale_column(double* values, const std::int32_t* rows, Index count, const
   return scale * unit;
 }
 
+// The sum of values[k] * vector[rows[k]], where the vector's entries are numbers or arrays.
+template <class T, class Stored, class Row>
+ORDHINGE_INLINE T sparse_dot(const Stored* values, const Row* rows, Index begin, Index end,
+                             const T* vector, const T& zero) {
+  T sums[] = {zero, zero, zero, zero};
+  for (; begin + 4 <= end; begin += 4) {
+    for (int i = 0; i < 4; ++i) sums[i] += values[begin + i] * vector[rows[begin + i]];
+  }
+  for (; begin < end; ++begin) sums[0] += values[begin] * vector[rows[begin]];
+  return (sums[0] + sums[1]) + (sums[2] + sums[3]);
+}
+
+// Calls multiply(vector, zero, add) for the vectors, several at a time and
+// interleaved, so that one load serves them all. add(sum, out) adds their results `stride` apart.
+template <class Lane, class Multiply>
+void for_each_bundle(const double* const* vectors, Index count, Index rows, Index stride,
+                     Multiply&& multiply) {
+  if (count == 1) return multiply(vectors[0], 0.0, [](double sum, double* out) { *out += sum; });
+  constexpr Index kBundle = 8;
+  using Bundle = Eigen::Array<Lane, kBundle, 1>;
+  std::vector<Bundle> table(rows);
+  for (Index first = 0; first < count; first += kBundle) {
+    const Index width = std::min(kBundle, count - first);
+    for (Index i = 0; i < rows; ++i) {
+      table[i].setZero();
+      for (Index v = 0; v < width; ++v) table[i][v] = Lane(vectors[first + v][i]);
+    }
+    multiply(table.data(), Bundle(Bundle::Zero()), [&](const Bundle& sums, double* out) {
+      for (Index v = 0; v < width; ++v) out[(first + v) * stride] += sums[v];
+    });
+  }
+}
+
 }  // namespace
 
-template <class Input>
-Compressed standardize_sparse(const Table<Input>& table, const double* weights, double* means,
-                              double* scales, Execution& execution) {
+template <class Stored, class Input>
+Compressed<Stored> standardize_sparse(const Table<Input>& table, const double* weights,
+                                      double* means, double* scales, Execution& execution) {
   const Index n = table.rows;
   const Vector<double> shares = row_shares(weights, n);
   std::vector<std::int32_t> places(table.subset ? table.subset[n - 1] + 1 : n, -1);
   for (Index i = 0; i < n; ++i) places[table.subset ? table.subset[i] : i] = std::int32_t(i);
 
-  Compressed out{{}, {}, {0}};
+  Compressed<Stored> out{{}, {}, {0}};
   out.values.reserve(table.starts[table.columns]);
   out.indices.reserve(table.starts[table.columns]);
+  Vector<double> values(padded(n) + 1);
+  std::vector<std::int32_t> rows(n + 1);
   std::vector<Input> filled;
   for (Index j = 0; j < table.columns; ++j) {
     if (j % 64 == 0) execution.check();
-    const Index start = out.starts.back(), stored = table.starts[j + 1] - table.starts[j];
-    out.values.resize(start + stored), out.indices.resize(start + stored);
-    double* values = out.values.data() + start;
-    std::int32_t* rows = out.indices.data() + start;
     Index count = 0;
     for (Index k = table.starts[j]; k < table.starts[j + 1]; ++k) {
       if (table.indices[k] >= Index(places.size())) break;
-      rows[count] = places[table.indices[k]], values[count] = table.data[k];
-      count += rows[count] >= 0 && values[count] != 0;
+      const std::int32_t row = places[table.indices[k]];
+      rows[count] = row, values[count] = table.data[k];
+      count += row >= 0 && table.data[k] != 0;
     }
     if (2 * count <= n) {
-      means[j] = 0, scales[j] = scale_column(values, rows, count, shares.data());
+      means[j] = 0, scales[j] = scale_column(values.data(), rows.data(), count, shares.data());
     } else {
       filled.assign(n, 0);
       for (Index k = 0; k < count; ++k) filled[rows[k]] = Input(values[k]);
-      Vector<double> column(padded(n));
-      standardize(Table<Input>{filled.data(), n, 1, 1, n, nullptr}, weights, column.data(),
+      standardize(Table<Input>{filled.data(), n, 1, 1, n, nullptr}, weights, values.data(),
                   means + j, scales + j, execution);
+      std::iota(rows.begin(), rows.end() - 1, 0);
       count = n;
-      out.values.resize(start + n), out.indices.resize(start + n);
-      std::copy_n(column.data(), n, out.values.data() + start);
-      std::iota(out.indices.begin() + start, out.indices.end(), 0);
     }
-    out.starts.push_back(start + (scales[j] > 0 ? count : 0));
+    if (scales[j] == 0) count = 0;
+    out.values.insert(out.values.end(), values.data(), values.data() + count);
+    out.indices.insert(out.indices.end(), rows.data(), rows.data() + count);
+    out.starts.push_back(Index(out.values.size()));
   }
-  out.values.resize(out.starts.back()), out.indices.resize(out.starts.back());
   return out;
 }
 
-SparseColumns::SparseColumns(const Table<double>& table) : table_(table), all_(table.columns) {
-  std::iota(all_.begin(), all_.end(), 0);
-  const Index entries = table.starts[size()];
+template <class Stored>
+SparseColumns<Stored>::SparseColumns(const Table<Stored>& table)
+    : table_(table), slots_(table.columns, -1) {
   const Index most =
-      std::min(entries / (size() * kLeastPanelEntries), table.rows / kLeastPanelRows);
-  panel_rows_ = kBlockRows * ceil_div(table.rows, kBlockRows * std::max<Index>(most, 1));
-  panels_ = ceil_div(table.rows, panel_rows_);
-  for (Index j = 0; j < size(); ++j) {
-    const std::int32_t *begin = table.indices + table.starts[j],
-                       *end = table.indices + table.starts[j + 1];
-    for (Index k = 0; k < panels_; ++k) {
-      cuts_.push_back(std::lower_bound(begin, end, k * panel_rows_) - table.indices);
-    }
+      std::min(table.starts[size()] / (size() * kLeastPanelEntries), table.rows / kLeastPanelRows);
+  panel_rows_ =
+      kBlockRows *
+      ceil_div(table.rows, kBlockRows * std::max(most, ceil_div(table.rows, kMostPanelRows)));
+  parts_.assign(ceil_div(table.rows, panel_rows_), {{}, {}, {0}});
+  for (Part& part : parts_) {  // untouched memory costs nothing, and growth would copy
+    const Index share = table.starts[size()] / Index(parts_.size());
+    part.values.reserve(share), part.indices.reserve(share);
   }
-  cuts_.push_back(entries);
 }
 
-double SparseColumns::column_cost() const {
-  return kEntryCost * (double(table_.starts[size()]) / double(size()) + double(8 * panels_));
+template <class Stored>
+double SparseColumns<Stored>::column_cost() const {
+  return kEntryCost * (double(table_.starts[size()]) / double(size()) + double(8 * parts_.size()));
 }
 
-const double* SparseColumns::read(Index j, Rows panel, double* buffer) const {
+template <class Stored>
+void SparseColumns<Stored>::prepare(Index j) {
+  if (slots_[j] >= 0) return;
+  slots_[j] = Index(parts_[0].starts.size()) - 1;
+  const std::int32_t *from = table_.indices + table_.starts[j],
+                     *end = table_.indices + table_.starts[j + 1];
+  Index first_row = 0;
+  for (Part& part : parts_) {
+    const std::int32_t* to = std::lower_bound(from, end, first_row + panel_rows_);
+    const Stored* values = table_.data + (from - table_.indices);
+    part.values.insert(part.values.end(), values, values + (to - from));
+    part.indices.resize(part.values.size());
+    std::transform(from, to, part.indices.begin() + part.starts.back(),
+                   [&](std::int32_t row) { return std::uint16_t(row - first_row); });
+    part.starts.push_back(Index(part.values.size()));
+    from = to, first_row += panel_rows_;
+  }
+}
+
+// Calls body(k, slot) for each list[k]: by rising slot, unless the list is short.
+template <class Stored>
+template <class Body>
+void SparseColumns<Stored>::in_stored_order(ColumnList list, Body&& body) const {
+  const Index slots = Index(parts_[0].starts.size()) - 1;
+  if (8 * list.size < slots) {
+    for (Index k = 0; k < list.size; ++k) body(k, slots_[list[k]]);
+    return;
+  }
+  std::vector<Index> places(slots, -1);
+  for (Index k = 0; k < list.size; ++k) places[slots_[list[k]]] = k;
+  for (Index slot = 0; slot < slots; ++slot) {
+    if (places[slot] >= 0) body(places[slot], slot);
+  }
+}
+
+template <class Stored>
+const double* SparseColumns<Stored>::read(Index j, Rows panel, double* buffer) const {
+  const Part& from = part(panel);
   std::fill_n(buffer + panel.begin, panel.size(), 0.0);
-  const std::int64_t* cut = cuts(panel) + j * panels_;
-  for (Index k = cut[0]; k < cut[1]; ++k) buffer[table_.indices[k]] = table_.data[k];
+  for (Index k = from.starts[slots_[j]]; k < from.starts[slots_[j] + 1]; ++k) {
+    buffer[panel.begin + from.indices[k]] = from.values[k];
+  }
   return buffer;
 }
 
-Moments SparseColumns::moments(Index j, const double* weights) const {
+template <class Stored>
+Moments SparseColumns<Stored>::moments(Index j, const double* weights) const {
   Moments sums{0, 0};
-  for (Index k = table_.starts[j]; k < table_.starts[j + 1]; ++k) {
-    const double weighted = weights[table_.indices[k]] * table_.data[k];
-    sums.first += weighted, sums.second += weighted * table_.data[k];
+  for (const Part& part : parts_) {
+    for (Index k = part.starts[slots_[j]]; k < part.starts[slots_[j] + 1]; ++k) {
+      const double weighted = weights[part.indices[k]] * part.values[k];
+      sums.first += weighted, sums.second += weighted * part.values[k];
+    }
+    weights += &part == &parts_.back() ? 0 : panel_rows_;
   }
   return sums;
 }
 
-void SparseColumns::add_combination(ColumnList list, const double* weights, Rows panel,
-                                    double* out) const {
-  const std::int64_t* first_cut = cuts(panel);
-  const std::int32_t* rows = table_.indices;
-  const double* values = table_.data;
-  for (Index c = 0; c < list.size; ++c) {
-    const std::int64_t* cut = first_cut + list[c] * panels_;
+template <class Stored>
+void SparseColumns<Stored>::add_combination(ColumnList list, const double* weights, Rows panel,
+                                            double* out) const {
+  const std::int64_t* starts = part(panel).starts.data();
+  const std::uint16_t* rows = part(panel).indices.data();
+  const Stored* values = part(panel).values.data();
+  out += panel.begin;
+  in_stored_order(list, [=](Index c, Index slot) {
     const double weight = weights[c];
-    for (Index k = cut[0], end = cut[1]; k < end; ++k) out[rows[k]] += weight * values[k];
-  }
-}
-
-void SparseColumns::add_dots(ColumnList list, const double* const* vectors, Index count, Rows panel,
-                             double* out, Index stride) const {
-  const std::int64_t* first_cut = cuts(panel);
-  const std::int32_t* rows = table_.indices;
-  const double* values = table_.data;
-  // `sum` and at(row) are numbers, or several side by side. Two sums halve the wait for additions.
-  const auto dot = [&](Index c, auto sum, auto&& at) {
-    const std::int64_t* cut = first_cut + list[c] * panels_;
-    auto other = sum;
-    Index k = cut[0];
-    for (; k + 1 < cut[1]; k += 2) {
-      sum += values[k] * at(rows[k] - panel.begin);
-      other += values[k + 1] * at(rows[k + 1] - panel.begin);
+    Index k = starts[slot];
+    const Index end = starts[slot + 1];
+    for (; k + 4 <= end; k += 4) {  // a column's rows differ, so these loads need not wait
+      double sums[4];
+      for (int i = 0; i < 4; ++i) sums[i] = out[rows[k + i]] + weight * values[k + i];
+      for (int i = 0; i < 4; ++i) out[rows[k + i]] = sums[i];
     }
-    if (k < cut[1]) sum += values[k] * at(rows[k] - panel.begin);
-    return sum += other;
-  };
-  if (count == 1) {
-    const double* vector = vectors[0];
-    for (Index c = 0; c < list.size; ++c) out[c] += dot(c, 0.0, [&](Index i) { return vector[i]; });
-    return;
-  }
-  // With the vectors interleaved, one load serves them all.
-  constexpr Index kGroup = 8;
-  using Group = Eigen::Array<double, kGroup, 1>;
-  std::vector<Group> table(panel.size(), Group::Zero());
-  for (Index first = 0; first < count; first += kGroup) {
-    const Index width = std::min(kGroup, count - first);
-    for (Index i = 0; i < panel.size(); ++i) {
-      for (Index v = 0; v < width; ++v) table[i][v] = vectors[first + v][i];
-    }
-    for (Index c = 0; c < list.size; ++c) {
-      const Group sums =
-          dot(c, Group(Group::Zero()), [&](Index i) -> const Group& { return table[i]; });
-      for (Index v = 0; v < width; ++v) out[c + (first + v) * stride] += sums[v];
-    }
-  }
-}
-
-void SparseColumns::products(const double* const* vectors, Index count, double* out,
-                             Execution& execution) {
-  std::fill_n(out, count * size(), 0.0);
-  const bool large = column_cost() * double(size()) > kTaskProducts;
-  const Index width = ceil_div(size(), large ? execution.threads() : 1);
-  execution.for_each(ceil_div(size(), width), [&](Index task, int) {
-    const ColumnList list{&all_[task * width], std::min(width, size() - task * width)};
-    std::vector<const double*> parts(count);
-    for_each_panel({0, padded(table_.rows)}, [&](Rows panel) {
-      for (Index v = 0; v < count; ++v) parts[v] = vectors[v] + panel.begin;
-      add_dots(list, parts.data(), count, panel, out + task * width, size());
-    });
+    for (; k < end; ++k) out[rows[k]] += weight * values[k];
   });
 }
 
-template Compressed standardize_sparse(const Table<float>&, const double*, double*, double*,
-                                       Execution&);
-template Compressed standardize_sparse(const Table<double>&, const double*, double*, double*,
-                                       Execution&);
+template <class Stored>
+void SparseColumns<Stored>::add_dots(ColumnList list, const double* const* vectors, Index count,
+                                     Rows panel, double* out, Index stride) const {
+  const std::int64_t* starts = part(panel).starts.data();
+  const std::uint16_t* rows = part(panel).indices.data();
+  const Stored* values = part(panel).values.data();
+  for_each_bundle<double>(
+      vectors, count, panel.size(), stride, [&](auto* vector, auto&& zero, auto&& add) {
+        in_stored_order(list, [&](Index c, Index slot) {
+          add(sparse_dot(values, rows, starts[slot], starts[slot + 1], vector, zero), out + c);
+        });
+      });
+}
+
+template <class Stored>
+void SparseColumns<Stored>::products(const double* const* vectors, Index count, double* out,
+                                     Execution& execution) {
+  std::fill_n(out, count * size(), 0.0);
+  const Index width = ceil_div(kTaskProducts, Index(column_cost()));
+  for_each_bundle<Stored>(
+      vectors, count, table_.rows, size(), [&](auto* vector, auto&& zero, auto&& add) {
+        execution.for_each(ceil_div(size(), width), [&](Index task, int) {
+          for (Index j = task * width; j < std::min(size(), (task + 1) * width); ++j) {
+            const std::int64_t* span = table_.starts + j;
+            add(sparse_dot(table_.data, table_.indices, span[0], span[1], vector, zero), out + j);
+          }
+        });
+      });
+}
+
+template Compressed<float> standardize_sparse(const Table<float>&, const double*, double*, double*,
+                                              Execution&);
+template Compressed<float> standardize_sparse(const Table<double>&, const double*, double*, double*,
+                                              Execution&);
+template Compressed<double> standardize_sparse(const Table<float>&, const double*, double*, double*,
+                                               Execution&);
+template Compressed<double> standardize_sparse(const Table<double>&, const double*, double*,
+                                               double*, Execution&);
+template class SparseColumns<float>;
+template class SparseColumns<double>;
 
 }  // namespace ordhinge::ordinal

@@ -148,7 +148,7 @@ void WorkingSet<Scalar>::add_hessian_columns(const Curvature<Scalar>& curvature,
     const Index first = begin + (strips - 1 - task) * width, count = std::min(width, end - first);
     const Index length = std::min(matrix.panel_rows(), score.size());
     double* hessian = out + (first - begin) * end;
-    Vector<Scalar> buffer(count * length), expanded(matrix.sparse() ? score.size() : 0);
+    Vector<Scalar> buffer(count * length), expanded(score.size());
     const Scalar* right[kWide];
     matrix.for_each_panel(problem.likelihood.rows(), [&](Rows panel) {
       if (large) execution.check();

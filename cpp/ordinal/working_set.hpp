@@ -22,6 +22,7 @@ struct Problem {
 struct Member : Parameter {
   Index column = -1;                               // -1 for a threshold
   double start = 0, start_residual = 0, step = 0;  // of the move that a solver is making
+  double anchor = 0, anchor_gradient = 0;          // where the solver began its last point
 };
 
 // Members are ordered: thresholds, active variables, then candidates, whose value is 0.

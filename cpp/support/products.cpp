@@ -11,17 +11,29 @@ constexpr int kLanes = std::max<int>(EIGEN_MAX_STATIC_ALIGN_BYTES, 16) / int(siz
 template <class Scalar>
 using Lanes = Eigen::Array<Scalar, kLanes<Scalar>, 1>;  // one register
 
-template <class Scalar>
-ORDHINGE_INLINE Lanes<Scalar> load(const Scalar* from) {
-  return Eigen::Map<const Lanes<Scalar>>(from);
+template <class Scalar, class Stored>
+ORDHINGE_INLINE Lanes<Scalar> load(const Stored* from) {
+  if constexpr (std::is_same_v<Scalar, Stored>) {
+    return Eigen::Map<const Lanes<Scalar>>(from);
+  } else {  // Eigen and GCC would convert one value at a time
+    Lanes<Scalar> values;
+#if defined(EIGEN_VECTORIZE_AVX512)
+    _mm512_storeu_pd(values.data(), _mm512_cvtps_pd(_mm256_loadu_ps(from)));
+#elif defined(EIGEN_VECTORIZE_AVX)
+    _mm256_storeu_pd(values.data(), _mm256_cvtps_pd(_mm_loadu_ps(from)));
+#else
+    std::copy_n(from, kLanes<Scalar>, values.data());
+#endif
+    return values;
+  }
 }
 
 // A register tile of Left x Right dot products. Past `count`, it repeats the last left column.
 // The block starts at entry `shift` of the right-hand vectors.
-template <int Left, int Right, class Scalar>
-ORDHINGE_INLINE void dot_tile(const Scalar* const* left, Index count, const Scalar* const* right,
+template <int Left, int Right, class Scalar, class Stored>
+ORDHINGE_INLINE void dot_tile(const Stored* const* left, Index count, const Scalar* const* right,
                               Rows rows, Index shift, double* out, Index stride) {
-  const Scalar* columns[Left];
+  const Stored* columns[Left];
   Lanes<Scalar> sums[Left][Right];
   for (int i = 0; i < Left; ++i) {
     columns[i] = left[std::min<Index>(i, count - 1)] + rows.begin;
@@ -29,9 +41,9 @@ ORDHINGE_INLINE void dot_tile(const Scalar* const* left, Index count, const Scal
   }
   for (Index row = 0; row < rows.size(); row += kLanes<Scalar>) {
     Lanes<Scalar> values[Right];
-    for (int j = 0; j < Right; ++j) values[j] = load(right[j] + shift + row);
+    for (int j = 0; j < Right; ++j) values[j] = load<Scalar>(right[j] + shift + row);
     for (int i = 0; i < Left; ++i) {
-      const Lanes<Scalar> value = load(columns[i] + row);
+      const Lanes<Scalar> value = load<Scalar>(columns[i] + row);
       for (int j = 0; j < Right; ++j) sums[i][j] += value * values[j];
     }
   }
@@ -42,10 +54,10 @@ ORDHINGE_INLINE void dot_tile(const Scalar* const* left, Index count, const Scal
   }
 }
 
-template <int Count, class Scalar>
-ORDHINGE_INLINE void combine_tile(const Scalar* const* columns, const double* weights, Rows rows,
+template <int Count, class Scalar, class Stored>
+ORDHINGE_INLINE void combine_tile(const Stored* const* columns, const double* weights, Rows rows,
                                   Scalar* out) {
-  const Scalar* from[Count];
+  const Stored* from[Count];
   Scalar factors[Count];
   for (int j = 0; j < Count; ++j) from[j] = columns[j], factors[j] = Scalar(weights[j]);
 #pragma omp simd
@@ -56,8 +68,8 @@ ORDHINGE_INLINE void combine_tile(const Scalar* const* columns, const double* we
   }
 }
 
-template <class Scalar>
-void dot_block(const Scalar* const* left, Index n_left, const Scalar* const* right, Index n_right,
+template <class Scalar, class Stored>
+void dot_block(const Stored* const* left, Index n_left, const Scalar* const* right, Index n_right,
                Rows block, Index shift, double* out, Index stride) {
   Index i = 0;
   for (; n_right == 1 && i + 4 < n_left; i += 8) {
@@ -79,22 +91,22 @@ void dot_block(const Scalar* const* left, Index n_left, const Scalar* const* rig
 
 }  // namespace
 
-template <class Scalar>
-void add_dots(const Scalar* const* left, Index n_left, const Scalar* const* right, Index n_right,
+template <class Scalar, class Stored>
+void add_dots(const Stored* const* left, Index n_left, const Scalar* const* right, Index n_right,
               Rows rows, double* out, Index stride) {
   for_each_block(rows, [&](Rows block) {
     dot_block(left, n_left, right, n_right, block, block.begin, out, stride);
   });
 }
 
-template <class Scalar>
-void add_block_dots(const Scalar* const* left, Index n_left, const Scalar* const* right,
+template <class Scalar, class Stored>
+void add_block_dots(const Stored* const* left, Index n_left, const Scalar* const* right,
                     Index n_right, Rows block, double* out, Index stride) {
   dot_block(left, n_left, right, n_right, block, 0, out, stride);
 }
 
-template <class Scalar>
-void add_combination(const Scalar* const* columns, const double* weights, Index count, Rows rows,
+template <class Scalar, class Stored>
+void add_combination(const Stored* const* columns, const double* weights, Index count, Rows rows,
                      Scalar* out) {
   Index j = 0;
   for (; j + 8 <= count; j += 8) combine_tile<8>(columns + j, weights + j, rows, out);
@@ -102,15 +114,15 @@ void add_combination(const Scalar* const* columns, const double* weights, Index 
   for (; j < count; ++j) combine_tile<1>(columns + j, weights + j, rows, out);
 }
 
-template void add_dots(const float* const*, Index, const float* const*, Index, Rows, double*,
-                       Index);
-template void add_dots(const double* const*, Index, const double* const*, Index, Rows, double*,
-                       Index);
-template void add_block_dots(const float* const*, Index, const float* const*, Index, Rows, double*,
-                             Index);
-template void add_block_dots(const double* const*, Index, const double* const*, Index, Rows,
-                             double*, Index);
-template void add_combination(const float* const*, const double*, Index, Rows, float*);
-template void add_combination(const double* const*, const double*, Index, Rows, double*);
+#define ORDHINGE_PRODUCTS(Scalar, Stored)                                                         \
+  template void add_dots(const Stored* const*, Index, const Scalar* const*, Index, Rows, double*, \
+                         Index);                                                                  \
+  template void add_block_dots(const Stored* const*, Index, const Scalar* const*, Index, Rows,    \
+                               double*, Index);                                                   \
+  template void add_combination(const Stored* const*, const double*, Index, Rows, Scalar*);
+ORDHINGE_PRODUCTS(float, float)
+ORDHINGE_PRODUCTS(double, double)
+ORDHINGE_PRODUCTS(double, float)
+#undef ORDHINGE_PRODUCTS
 
 }  // namespace ordhinge

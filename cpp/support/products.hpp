@@ -28,19 +28,21 @@ void for_each_block(Rows rows, Body&& body) {
   }
 }
 
+// Below, columns are Stored in the precision of the arithmetic, or in single precision.
+
 // out[i + j * stride] += left[i] . right[j] over `rows`, for i < n_left and j < n_right.
-template <class Scalar>
-void add_dots(const Scalar* const* left, Index n_left, const Scalar* const* right, Index n_right,
+template <class Scalar, class Stored>
+void add_dots(const Stored* const* left, Index n_left, const Scalar* const* right, Index n_right,
               Rows rows, double* out, Index stride);
 
 // The same for one block, where each right[j] holds only the block's rows.
-template <class Scalar>
-void add_block_dots(const Scalar* const* left, Index n_left, const Scalar* const* right,
+template <class Scalar, class Stored>
+void add_block_dots(const Stored* const* left, Index n_left, const Scalar* const* right,
                     Index n_right, Rows block, double* out, Index stride);
 
 // out[row] += sum over j of weights[j] * columns[j][row], for the rows in `rows`.
-template <class Scalar>
-void add_combination(const Scalar* const* columns, const double* weights, Index count, Rows rows,
+template <class Scalar, class Stored>
+void add_combination(const Stored* const* columns, const double* weights, Index count, Rows rows,
                      Scalar* out);
 
 }  // namespace ordhinge

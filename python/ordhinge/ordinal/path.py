@@ -18,6 +18,7 @@ from ordhinge._inputs import (
 from ordhinge._inputs.options import check_choice, check_count, check_share
 from ordhinge.ordinal.problem import STATUSES, Problem
 
+DEFAULT_TOL = 1e-6
 MAX_PATH_CELLS = 2**28  # of `coef`: 2 GB
 
 
@@ -52,7 +53,8 @@ class LassoPath:
     def entry_penalty(self) -> Any:
         """The exact penalty at which each term first enters; 0 if it does not on this path.
 
-        It is infinite for an unpenalised term. Entry points are located on first use.
+        It is infinite for an unpenalised term. Entry points are located on first use. Where the
+        path uses a column in place of its near twin, that column enters at the first such point.
         """
         return like_input(self._entries.locate()[0], self.coef)
 
@@ -132,7 +134,7 @@ def lasso_path(
     if radii is not None and l1_ratio == 0:
         raise ValueError("Ridge (l1_ratio=0) has no radius form; give penalties instead.")
     if tol is None:
-        tol = 1e-3 if solver == "classic" else 1e-6
+        tol = 1e-3 if solver == "classic" else DEFAULT_TOL
     if not 0 < tol < np.inf:
         raise ValueError(f"tol must be positive, not {tol!r}.")
     grid = _check_grid(penalties, "penalties") if radii is None else _check_grid(radii, "radii")
@@ -160,6 +162,8 @@ def lasso_path(
         penalty_factor=penalty_factor,
         standardize=standardize,
         threads=threads,
+        # Without a penalty, rounding would decide between columns that are collinear.
+        tolerance=tol if radii is None and grid.all() else 0,
     )
     options: dict[str, Any] = {
         "penalties": grid[order].tolist() if radii is None else [],
@@ -184,6 +188,8 @@ def lasso_path(
         fit = {name: values[back] for name, values in fit.items()}
 
     reached = _radii(fit["coef"], problem)
+    if solver == "corrective" and tol <= DEFAULT_TOL:
+        entries.note_first_uses(fit, reached)
     problem.to_data_units(fit["coef"], fit["thresholds"])
     status = STATUSES[fit["status"]]
     _warn_unless_converged(status)
@@ -208,11 +214,25 @@ class _Entries:
     def __init__(self, problem: Problem, last_penalty: float, l1_ratio: float, threads: int):
         self._problem: Problem | None = problem
         self._last_penalty, self._l1_ratio, self._threads = last_penalty, l1_ratio, threads
+        self._penalty = np.where(problem.l1 == 0, np.inf, 0)
+        self._radius = np.where(problem.l1 == 0, 0, np.inf)
+
+    def note_first_uses(self, fit: dict[str, np.ndarray], radii: np.ndarray) -> None:
+        """No term enters later than the first point that uses it.
+
+        A point is optimal only to its tolerance, and within that it may use either of two columns
+        that are nearly the same, whichever the exact path uses.
+        """
+        for k in np.flatnonzero((fit["status"] == 0) & (fit["penalty"] > 0)):
+            self._note(np.flatnonzero(fit["coef"][k]), fit["penalty"][k], radii[k])
+
+    def _note(self, terms: np.ndarray, penalty: Any, radius: Any) -> None:
+        earlier = penalty > self._penalty[terms]
+        self._penalty[terms] = np.where(earlier, penalty, self._penalty[terms])
+        self._radius[terms] = np.where(earlier, radius, self._radius[terms])
 
     def locate(self) -> tuple[np.ndarray, np.ndarray]:
         if (problem := self._problem) is not None:
-            penalty = np.where(problem.l1 == 0, np.inf, 0)
-            radius = np.where(problem.l1 == 0, 0, np.inf)
             if self._l1_ratio > 0:
                 found = core.ordinal.entries(
                     problem, min_penalty=self._last_penalty, threads=self._threads
@@ -221,10 +241,9 @@ class _Entries:
                     reason = STATUSES[found["status"][0]]
                     count = len(found["column"])
                     _warn(f"The search for entry points ended after {count} of them: {reason}.")
-                penalty[found["column"]] = found["penalty"]
-                radius[found["column"]] = found["radius"] / self._l1_ratio
-            self._located, self._problem = (penalty, radius), None
-        return self._located
+                self._note(found["column"], found["penalty"], found["radius"] / self._l1_ratio)
+            self._problem = None
+        return self._penalty, self._radius
 
 
 def _radii(coef: np.ndarray, problem: Problem) -> np.ndarray:

@@ -11,6 +11,7 @@ from ordhinge._inputs.options import check_choice
 
 LINKS = ("logit", "probit", "cloglog")
 STATUSES = np.array(["converged", "not converged", "separation"])  # by the core's codes
+_SINGLE_TOLERANCE, _SINGLE_VALUES = 1e-6, 2**19
 
 
 @dataclass
@@ -43,8 +44,13 @@ class Problem:
         penalty_factor: Any = None,
         standardize: bool = True,
         threads: int = 1,
+        tolerance: float = 0,
     ) -> Self:
-        """`matrix` is an array of floats, or a sparse matrix in canonical CSC form."""
+        """`matrix` is an array of floats, or a sparse matrix in canonical CSC form.
+
+        A large one is stored in single precision if it will be solved to a `tolerance` that is far
+        above that rounding, since reading it is then most of the work.
+        """
         check_choice(link, "link", LINKS)
         if not 0 <= l1_ratio <= 1:
             raise ValueError(f"l1_ratio must be from 0 to 1, not {l1_ratio!r}.")
@@ -54,8 +60,9 @@ class Problem:
             rows = weights.nonzero()[0]
             codes, weights = codes[rows], weights[rows]
             offset = None if offset is None else offset[rows]
+        single = tolerance >= _SINGLE_TOLERANCE and matrix.size >= _SINGLE_VALUES
         design, means, scales = core.ordinal.standardize(
-            matrix, rows=rows, weights=weights, threads=threads
+            matrix, rows=rows, weights=weights, single=single, threads=threads
         )
         left_out = (scales == 0) | (factors == np.inf)
         scales[scales == 0] = 1
