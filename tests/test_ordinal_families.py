@@ -115,10 +115,6 @@ def test_estimates_and_errors_match_a_plain_likelihood(family, link):
     close(numeric_gradient(loss, values), 0, 1e-4)
     close(model.predict_proba(X), probabilities(predictors(values), family, link))
     information = numeric_gradient(lambda at: numeric_gradient(loss, at, 1e-4), values, 1e-4)
-    if family == "adjacent":  # the expected information, which for the logit is the same
-        slopes = numeric_gradient(lambda at: probabilities(predictors(at), family, link), values)
-        scaled = weights[:, None] / np.maximum(model.predict_proba(X), 1e-12)
-        information = np.einsum("ik,ika,ikb->ab", scaled, slopes, slopes)
     close(table.std_error, np.sqrt(np.diag(np.linalg.inv(information))), 1e-4)
 
 
@@ -213,11 +209,13 @@ def test_crossing_gives_the_constrained_maximum_and_no_negative_probability():
 @pytest.mark.parametrize("family", ["cumulative", "continuation"])
 def test_the_model_file(model, family, tmp_path):
     X, y = with_site()
-    model.set_params(family=family, nonparallel=("age",), signs={"ward=v": -1})
+    model.set_params(
+        family=family, nonparallel={"age"}, parallel_factor=np.inf, signs={"ward=v": -1}
+    )
     model.fit(X.assign(age=X.age + 100), y).save(tmp_path / "model.json")
     loaded = load_model(tmp_path / "model.json")
     assert np.array_equal(loaded.predict_proba(X), model.predict_proba(X))
-    assert repr(loaded.summary()) == repr(model.summary())
+    assert repr(loaded.summary()) == repr(model.summary()) and loaded.parallel_factor == np.inf
 
 
 def test_bad_options_are_named():

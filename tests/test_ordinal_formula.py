@@ -62,6 +62,15 @@ def test_splines_and_whole_terms_match_clm_and_drop1(data):
     assert tests.df.tolist() == [4, 1, 3]
 
 
+def test_a_natural_spline_keeps_its_knots_and_goes_on_straight(tmp_path):
+    X, y = study()
+    model = fit("ns(age, 4)", X, y)
+    model.save(tmp_path / "model.json")
+    loaded = load_model(tmp_path / "model.json")
+    close(loaded.predict_latent(X[:1]), model.predict_latent(X)[:1], 1e-12)
+    close(np.diff(loaded.predict_latent(pd.DataFrame({"age": [90, 100, 110]})), 2), 0)
+
+
 def test_names_and_reference_levels():
     X, y = study()
     model = fit("C(site, 'south') * age + C(arm, Treatment(2))", X, y)
@@ -97,6 +106,9 @@ def test_names_and_reference_levels():
         ("bs(age, df=1e9)", "whole numbers"),
         ("bs(age, speed=2)", "Cannot work out"),
         ("age + unused", "missing"),
+        ("ns(arm, 3)", "too few or too tied"),
+        ("2:age", "inside I"),
+        ("C(class)", "Python keyword"),
         ("age.mean()", "cannot use"),
     ],
 )

@@ -86,6 +86,9 @@ def test_ids_that_repeat_are_clustered_on_by_default():
         close(model.fit(table, y, groups=False).summary().std_error, naive)
     for table in X.set_axis(ids), X.assign(lipid=ids), X.assign(arm_id=X.trt), X.assign(id=X.index):
         close(model.fit(table, y).summary().std_error, naive)
+    blanks = X.assign(id=np.where(ids < 2, np.nan, ids))
+    assert model.fit(blanks, y).n_groups_ == 58 + 8
+    assert OrdinalLasso().fit(X.assign(site_id=pd.Categorical(ids // 5)), y).n_groups_ is None
     close(model.fit(X.assign(who=ids), y, groups="who").summary().std_error, clustered)
 
 

@@ -307,6 +307,29 @@ def test_the_model_file(model, tmp_path):
         load_model(file)
 
 
+@pytest.mark.parametrize("status", ["converged", "separation"])
+def test_a_file_of_version_1_opens(status, tmp_path):
+    matrix = [[0.04, 0.01, "nan"], [0.01, 0.09, "nan"], ["nan"] * 3]
+    fitted = {"coef": [0.6, 9], "scales": [1, 1], "thresholds": [0.2], "penalty": 0, "radius": 9.6}
+    fitted |= {"log_likelihood": -9, "n_samples": 30, "status": status, "post_selection": False}
+    record = {"format": "ordhinge model", "version": 1, "model": "OrdinalLasso", "classes": [0, 1]}
+    record |= {"parameters": {"penalty": 0, "link": "logit"}}
+    record |= {"inputs": {"n_columns": 2, "names": ["a", "b"], "levels": {}}}
+    record |= {"fitted": fitted | {"covariance": {"terms": [0, 1], "matrix": matrix}}}
+    (tmp_path / "model.json").write_text(json.dumps(record))
+    table = load_model(tmp_path / "model.json").summary()
+    assert "'b'" in repr(table) and "'a'" not in repr(table)
+    if status == "converged":
+        close(table.std_error, [0.3, np.nan, 0.2])
+    else:
+        assert "std_error" not in table
+
+
+def test_more_terms_than_rows_are_separated_at_once():
+    with pytest.warns(ConvergenceWarning, match="separation"):
+        assert "std_error" not in OrdinalLasso(penalty=0).fit(*problem(n=20, p=30)).summary()
+
+
 @pytest.mark.parametrize("kind", [OrdinalLasso, OrdinalLassoCV])
 def test_bad_input_is_named(kind):
     X, y = survey()

@@ -43,6 +43,17 @@ def test_it_is_the_classifier_of_the_distinct_values(link, penalty):
     close(model.predict_quantiles(X, 0.9)[:, 0], values[(p.cumsum(axis=1) < 0.9).sum(axis=1)])
 
 
+def test_few_groups_get_the_same_correction_with_the_thresholds_left_out(monkeypatch):
+    X, y = costs(1200)
+    groups, y = np.arange(1200) // 150, np.log(y).round().clip(-2, 2)
+    X[:, 2] = groups == 0
+    few = OrdinalRegressor().fit(X, y, groups=groups).summary()
+    monkeypatch.setattr("ordhinge.ordinal.covariance.MAX_CLASSES", 2)
+    many = OrdinalRegressor().fit(X, y, groups=groups).summary()
+    np.testing.assert_allclose(many.high - many.low, few.high - few.low, rtol=0.01)
+    assert many.std_error.isna().tolist() == [False, False, True]
+
+
 def test_only_the_order_matters_among_very_many_values():
     X, y = costs(70_000)
     model = OrdinalRegressor().fit(X, y)

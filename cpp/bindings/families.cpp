@@ -196,34 +196,34 @@ py::list solve(const std::vector<py::object>& problems, const std::vector<double
 }
 
 // The derivatives at the problem's values, with no barrier against crossing. Groups with no random
-// intercept add each one's part of the gradient and, if `by_group`, of the Hessian.
-py::dict derivatives(const py::object& problem, bool profiled, bool by_group) {
+// intercept add each one's part of the gradient and, if `by_group`, of the Hessian. If `reduced`,
+// a few combinations of the thresholds stand for them all.
+py::dict derivatives(const py::object& problem, bool reduced, bool by_group) {
   const Model model(problem);
-  require(!(profiled && (by_group || model.mixed())), "Only a plain Hessian can be profiled.");
   Subset all(model.count());
   std::iota(all.begin(), all.end(), 0);
   std::vector<std::pair<const char*, Eigen::MatrixXd>> found;
   run_released(1, py::none(), [&](Execution& execution) {
     const auto objective = model.objective(false);
     if (!std::isfinite(objective->move_to(model.values))) return;
-    found.emplace_back("gradient", objective->gradient(all));
-    std::optional<Profiled> reduced;
-    if (profiled) reduced.emplace(objective->hessian(all));
-    found.emplace_back("hessian", profiled ? reduced->curvature : objective->hessian(all).dense());
+    if (!reduced) found.emplace_back("gradient", objective->gradient(all));
+    const Hessian whole = objective->hessian(all);
+    const Eigen::MatrixXd basis = reduced ? whole.threshold_basis() : Eigen::MatrixXd();
+    const auto dense = [&](const Hessian& own) { return reduced ? own.dense(basis) : own.dense(); };
+    const Index size = found.emplace_back("hessian", dense(whole)).second.rows();
     if (model.mixed() || !model.groups.count) return;
 
     const auto& regression = static_cast<Regression&>(*objective);
-    const Eigen::MatrixXd* follow = profiled ? &reduced->follow : nullptr;
-    found.emplace_back("group_gradients", regression.group_gradients(all, model.groups, follow));
+    found.emplace_back("group_gradients",
+                       regression.group_gradients(all, model.groups, reduced ? &basis : nullptr));
     if (!by_group) return;
-    const Index size = model.values.size();
     const Eigen::Map<const Eigen::ArrayXi> codes(model.groups.of_row, regression.weights().size());
     Eigen::MatrixXd hessians(size, size * model.groups.count);
     for (int g = 0; g < model.groups.count; ++g) {
       execution.check();
       Hessian own(regression.cuts(), regression.family().bandwidth(), model.count());
       regression.add_hessian(all, (codes == g).select(regression.weights(), 0), own);
-      hessians.middleCols(g * size, size) = own.dense();
+      hessians.middleCols(g * size, size) = dense(own);
     }
     found.emplace_back("group_hessians", std::move(hessians));
   });
@@ -249,7 +249,7 @@ void bind_families(py::module_ module) {
   module.def("solve", solve, "problems"_a, py::kw_only(), "penalties"_a, "relative"_a,
              "tolerance"_a, "threads"_a, "progress"_a);
   module.def("integrate", integrate, "problem"_a);
-  module.def("derivatives", derivatives, "problem"_a, py::kw_only(), "profiled"_a = false,
+  module.def("derivatives", derivatives, "problem"_a, py::kw_only(), "reduced"_a = false,
              "by_group"_a = false);
 }
 

@@ -97,7 +97,7 @@ Array<double> information_at(const py::object& from, const std::vector<Index>& c
   return Array<double>({matrix.rows(), matrix.cols()}, matrix.data());
 }
 
-// Each row's loss and derivatives, in the order of RowTerms, when rows have ends of their own.
+// Each row's loss and derivatives, in the order of RowTerms, so that tests can reach the links.
 Array<double> row_terms(const Array<double>& upper, const Array<double>& lower,
                         const std::string& link) {
   const Index n = upper.size();

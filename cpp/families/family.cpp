@@ -186,13 +186,14 @@ class Adjacent : public Family {
 
   void evaluate(const ArrayXXd& eta, RowDerivatives& out) const override {
     const Index n = rows();
-    ArrayXXd mass(n, cuts() + 1);  // first in logs
-    ArrayXXd& rate = out.curve;    // of each log-odds in its predictor
+    ArrayXXd mass(n, cuts() + 1);                             // first in logs
+    ArrayXXd& rate = out.curve;                               // of each log-odds in its predictor
+    ArrayXXd bend(link_ == LinkName::logit ? 0 : n, cuts());  // its second derivative, over that
     mass.col(0).setZero();
     ArrayXd top = ArrayXd::Zero(n);
     for (Index j = 0; j < cuts(); ++j) {
       const double *predictor = &eta(0, j), *before = &mass(0, j);
-      double *after = &mass(0, j + 1), *rates = &rate(0, j);
+      double *after = &mass(0, j + 1), *rates = &rate(0, j), *bends = bend.data() + j * bend.rows();
       with_link(link_, [&](auto link) {
 #pragma omp simd
         for (Index i = 0; i < n; ++i) {
@@ -202,6 +203,7 @@ class Adjacent : public Family {
             const auto up = tail<true>(link, -predictor[i]),
                        stay = tail<false>(link, -predictor[i]);
             after[i] = before[i] + stay.loss - up.loss, rates[i] = up.slope - stay.slope;
+            bends[i] = (stay.curve - up.curve) / rates[i];
           }
         }
       });
@@ -217,7 +219,7 @@ class Adjacent : public Family {
     }
     out.loss += total.log();
 
-    // The information is the covariance of the events Y > j, times their rates.
+    // With the logit, the Hessian is the covariance of the events Y > j.
     total = total.inverse();
     ArrayXd below = ArrayXd::Zero(n), above = below;
     for (Index j = 0, k = cuts() - 1; k >= 0; ++j, --k) {
@@ -230,6 +232,7 @@ class Adjacent : public Family {
       out.slope.col(j).tail(n - lower) = -out.left.col(j).tail(n - lower);
     }
     out.curve = out.left * out.right;
+    if (bend.size()) out.curve += bend * out.slope;
   }
 
   ArrayXXd total_curve(const RowDerivatives& at) const override {

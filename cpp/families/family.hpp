@@ -71,7 +71,8 @@ class Family {
   };
   virtual double marginal_threshold(Shares shares) const = 0;
 
-  // `eta` is rows x slots. Curvature is observed, unless that may be negative; then it is expected.
+  // `eta` is rows x slots. The loss is convex in it, but for adjacent classes with other links than
+  // the logit.
   virtual void evaluate(const Eigen::ArrayXXd& eta, RowDerivatives& out) const = 0;
 
   // For each cut, the sum of its second derivatives with all cuts.

@@ -20,6 +20,13 @@ struct Hessian {
 
   Eigen::MatrixXd dense() const;
 
+  // With the thresholds moving only in the directions that are the rows of `basis`.
+  Eigen::MatrixXd dense(const Eigen::MatrixXd& basis) const;
+
+  // A few such directions that leave the coefficients' covariance as it is: those in which the
+  // thresholds follow the coefficients, and a shift of them all.
+  Eigen::MatrixXd threshold_basis() const;
+
   Eigen::MatrixXd band;   // (d, j) is that in thresholds j and j + d
   Eigen::MatrixXd mixed;  // coefficients x thresholds
   Eigen::MatrixXd inner;  // coefficients x coefficients

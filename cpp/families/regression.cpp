@@ -200,17 +200,17 @@ void Regression::add_hessian(const Subset& subset, const Eigen::ArrayXd& weights
 }
 
 Eigen::MatrixXd Regression::group_gradients(const Subset& subset, Groups groups,
-                                            const Eigen::MatrixXd* follow) const {
+                                            const Eigen::MatrixXd* basis) const {
   const Eigen::ArrayXXd slopes = rows_.slope.colwise() * weights_;
   const Eigen::ArrayXd total = slopes.rowwise().sum();
-  Index place = follow ? 0 : cuts();
+  Index place = basis ? basis->rows() : cuts();
   Eigen::MatrixXd out = Eigen::MatrixXd::Zero(place + Index(subset.size()), groups.count);
   for (Index j = 0; j < cuts(); ++j) {
     const Span span = family_.reach(j);
     const double* slope = &slopes(0, family_.slot(j));
     for (Index i = span.begin; i < span.end; ++i) {
-      if (follow) {
-        out.col(groups.of_row[i]) -= slope[i] * follow->col(j);
+      if (basis) {
+        out.col(groups.of_row[i]).head(place) += slope[i] * basis->col(j);
       } else {
         out(j, groups.of_row[i]) += slope[i];
       }

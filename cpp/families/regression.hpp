@@ -46,10 +46,9 @@ class Regression : public Objective {
   // Adds the Hessian that other weights would give.
   void add_hessian(const Subset& subset, const Eigen::ArrayXd& weights, Hessian& out) const;
 
-  // Each group's part of the gradient, as a column. Given `follow` (see Profiled), it is that in
-  // the subset alone, with the thresholds following.
+  // Each group's part of the gradient, as a column. A `basis` is as in Hessian::dense.
   Eigen::MatrixXd group_gradients(const Subset& subset, Groups groups,
-                                  const Eigen::MatrixXd* follow = nullptr) const;
+                                  const Eigen::MatrixXd* basis = nullptr) const;
 
  private:
   const Family& family_;

@@ -123,15 +123,20 @@ Outcome Solver::descend(double penalty) {
     for (const Block& block : blocks) residual = std::max(residual, block.residual(from, slope));
     if (!striding && (residual <= tolerance_ || exhausted)) return verdict(Outcome::converged);
 
-    Profiled hessian(objective_.hessian(subset));
-    const Eigen::VectorXd to = minimise_quadratic(
-        std::move(hessian.curvature), slope - hessian.follow * own, from, blocks,
-        1e-13 * hessian.scale + 1e-200, std::max(tolerance_ / 10, 1e-3 * residual));
-    Eigen::VectorXd step = Eigen::VectorXd::Zero(values_.size());
-    step(places) = to - from;
-    step.head(cuts) = -hessian.solve(own) - hessian.follow.transpose() * (to - from);
+    const Profiled hessian(objective_.hessian(subset));
     const double before = penalty_at(from), start = loss_ + before;
-    const double gain = before - penalty_at(to) - own.dot(step.head(cuts)) - slope.dot(to - from);
+    Eigen::VectorXd step = Eigen::VectorXd::Zero(values_.size());
+    double gain = 0;
+    // Where the loss is not convex, the step may lead uphill until it is damped.
+    for (double damping = 1e-13; damping < 1e3; damping *= 100) {
+      const Eigen::VectorXd to = minimise_quadratic(hessian.curvature, slope - hessian.follow * own,
+                                                    from, blocks, damping * hessian.scale + 1e-200,
+                                                    std::max(tolerance_ / 10, 1e-3 * residual));
+      step(places) = to - from;
+      step.head(cuts) = -hessian.solve(own) - hessian.follow.transpose() * (to - from);
+      gain = before - penalty_at(to) - own.dot(step.head(cuts)) - slope.dot(to - from);
+      if (gain > -1e-13 && gain < kInfinity) break;
+    }
 
     for (double length = 1;; length /= 2) {
       if (length < 1e-12) {

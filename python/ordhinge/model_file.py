@@ -97,7 +97,9 @@ def _restore(record: dict[str, Any]) -> "Estimator":
     model._describe_inputs(FeatureEncoder.from_json(record["inputs"]), classes)
     model._set_state(record["fitted"])
     # Thresholds have no order in other families, or where a term moves them by different amounts.
-    ordered = options.get("family", "cumulative") == "cumulative" and not options.get("nonparallel")
+    ordered = options.get("family", "cumulative") == "cumulative" and not len(
+        getattr(model, "_free", ())
+    )
     if model.thresholds_.shape != (len(classes) - 1,) or (
         ordered and np.any(np.diff(model.thresholds_) < 0)
     ):

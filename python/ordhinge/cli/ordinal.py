@@ -3,8 +3,6 @@
 from argparse import ArgumentParser, Namespace
 from typing import Any
 
-import pandas as pd
-
 import ordhinge
 from ordhinge._inputs import listing
 from ordhinge._links import FAMILIES, LINKS
@@ -127,7 +125,7 @@ def _choose_model(args: Namespace) -> tuple[Any, dict[str, Any]]:
 
 
 def _groups(args: Namespace, samples: Samples) -> Any:
-    """Those named, or else ids that repeat in any column, used or not. False if there are none."""
+    """Those named, or else ids that repeat. The model itself looks among the columns it uses."""
     from ordhinge.ordinal.groups import repeated_ids
 
     if samples.groups is not None:
@@ -136,14 +134,13 @@ def _groups(args: Namespace, samples: Samples) -> Any:
         return samples.groups
     if args.independent:
         return False
-    X = samples.X
-    beside = [samples.unused] if samples.metadata is None else [samples.unused, samples.metadata]
-    table = pd.concat([X, *beside], axis=1)
-    ids = repeated_ids(table.loc[:, ~table.columns.duplicated()])
-    if ids is None and samples.repeated_id:
-        ids = X.index.rename(samples.repeated_id)
-    if ids is None:
-        return False
+    others = samples.unused
+    if samples.metadata is not None:
+        others = others.assign(**samples.metadata.drop(columns=samples.X.columns, errors="ignore"))
+    if (ids := repeated_ids(others)) is None:
+        if not samples.repeated_id:
+            return None
+        ids = samples.X.index.rename(samples.repeated_id)
     print(
         f"The ids in {ids.name or 'id'!r} repeat, so rows with one id are taken as one of "
         f"{ids.nunique():,} groups. --groups names another column, and --independent turns this "

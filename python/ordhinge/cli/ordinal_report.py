@@ -90,7 +90,7 @@ def write(model: Any, data: tuple[Any, ...], requests: Requests, args: Namespace
     remarks, paper = _add_inference(model, data, requests, args, tables)
     titles = {"summary": f"Ordinal regression of {args.target}"} | _TITLES
     parts = [f"{titles[name]}\n\n{_shown(table)}" for name, table in tables.items()]
-    text = "\n\n".join(parts + remarks)
+    text = "\n\n".join(parts + remarks).replace("groups=False", "--independent")
     print(text)
     with staged_folder(args.out) as folder:
         for name, table in tables.items():
@@ -113,7 +113,7 @@ def _add_inference(
     from ordhinge.ordinal.summary import has_errors
 
     exact, remarks = model, []
-    if not model.threshold_coef_.any() if model.nonparallel else not model.coef_.any():
+    if not (model.coef_.any() or model._free_coef.any()):
         return ["No variable was selected, so there are no tests or effects."], None
     if model.penalty_ > 0:
         with warnings.catch_warnings(action="ignore"):  # its status is reported below
@@ -172,11 +172,7 @@ def _draw(model: Any, X: Any, args: Namespace, folder: Path) -> None:
             plots.cross_validation(model)
     terms, strengths = model._terms, abs(model.coef_) * model.scales_
     if model.covariance_ is not None and model.status_ == "separation":
-        covariance = model.covariance_
-        unknown = np.isnan(
-            covariance.std_errors[covariance.n_thresholds :][: len(covariance.terms)]
-        )
-        strengths[covariance.terms[unknown]] = 0
+        strengths[model.covariance_.terms[np.isnan(model.covariance_.coefficient_errors)]] = 0
     ranked = (name for v in terms.owners[np.argsort(-strengths)] for name in terms.inputs(v))
     if (along := args.plot or next((n for n in ranked if n != args.split_by), None)) is None:
         return

@@ -13,7 +13,7 @@ from ordhinge.ordinal.families import EVERY_CUT, FamilyProblem
 from ordhinge.ordinal.problem import Problem
 
 MAX_PARAMETERS = 3000
-FEW_GROUPS = 50
+_FEW_GROUPS = 50
 
 
 @dataclass(eq=False)
@@ -40,6 +40,10 @@ class Covariance:
     @property
     def std_errors(self) -> np.ndarray:
         return _errors(self.inverse.diagonal(), self.flat)
+
+    @property
+    def coefficient_errors(self) -> np.ndarray:
+        return self.std_errors[self.n_thresholds :][: len(self.terms)]
 
     def errors(self, gradients: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The standard errors and degrees of freedom of quantities with these gradients."""
@@ -135,7 +139,7 @@ def path_covariance(
     )
     root, flat = _invert(information, separated=False)
     cuts, df = np.full(len(terms), EVERY_CUT), np.full(len(values), np.inf)
-    return _in_data_units(problem, len(thresholds), terms, cuts, root, flat, df)
+    return _in_data_units(problem, (len(thresholds), terms, cuts), root, flat, df)
 
 
 def family_covariance(problem: FamilyProblem, *, separated: bool) -> Covariance | None:
@@ -150,22 +154,21 @@ def family_covariance(problem: FamilyProblem, *, separated: bool) -> Covariance 
     n_groups = 0
     if problem.groups is not None and problem.quadrature is None:
         n_groups = int(problem.groups.max()) + 1
-    cheap = n_groups < FEW_GROUPS or n_groups * len(problem.labels) * (100 + size**2) < 3e9
-    by_group = bool(n_thresholds) and cheap and n_groups * size**2 < 2e7
-    found = core.families.derivatives(problem, profiled=not n_thresholds, by_group=by_group)
+    cheap = n_groups < _FEW_GROUPS or n_groups * len(problem.labels) * (100 + size**2) < 3e9
+    by_group = cheap and n_groups * size**2 < 2e7
+    found = core.families.derivatives(problem, reduced=not n_thresholds, by_group=by_group)
     if "hessian" not in found:
         return None
     root, flat = _invert(found["hessian"], separated)
-    df = np.full(len(root), np.inf)
+    shown = slice(0 if n_thresholds else len(root) - size, None)
+    df, layout = np.full(len(root[shown]), np.inf), (n_thresholds, problem.terms, problem.cuts)
     if n_groups and root.size:
-        units = _in_data_units(problem, n_thresholds, problem.terms, problem.cuts, root, root, df)
         scores = found["group_gradients"] @ root * np.sqrt(problem.total_weight)
-        hessians = found.get("group_hessians")
-        if hessians is not None:
-            hessians = root.T @ hessians.reshape(n_groups, size, size) @ root
-        scores, df, lone = _cluster(scores, hessians, units.flat)
+        if (hessians := found.get("group_hessians")) is not None:
+            hessians = root.T @ hessians.reshape(n_groups, len(root), len(root)) @ root
+        scores, df, lone = _cluster(scores, hessians, _to_units(problem, *layout, root[shown]))
         root, flat = root @ scores.T, np.c_[flat, root @ lone]
-    return _in_data_units(problem, n_thresholds, problem.terms, problem.cuts, root, flat, df)
+    return _in_data_units(problem, layout, root[shown], flat[shown], df)
 
 
 def _invert(information: np.ndarray, separated: bool) -> tuple[np.ndarray, np.ndarray]:
@@ -192,11 +195,11 @@ def _cluster(
         np.empty((size, 0)),
     )
     if hessians is None or (
-        count >= FEW_GROUPS and np.trace(hessians, axis1=1, axis2=2).max() < 0.5
+        count >= _FEW_GROUPS and np.trace(hessians, axis1=1, axis2=2).max() < 0.5
     ):
         return plain
     leverages, axes = np.linalg.eigh(hessians)
-    if count >= FEW_GROUPS and leverages.max() < 0.5:
+    if count >= _FEW_GROUPS and leverages.max() < 0.5:
         return plain
     alone = leverages > 1 - 1e-6
     factors = np.where(alone, 0, 1 / np.sqrt(np.maximum(1 - leverages, 1e-6)))
@@ -212,21 +215,33 @@ def _cluster(
     return np.einsum("gij,gj->gi", corrections, scores), df, axes.transpose(1, 0, 2)[:, alone]
 
 
-def _in_data_units(
+def _to_units(
     problem: Problem | FamilyProblem,
     n_thresholds: int,
     terms: np.ndarray,
     cuts: np.ndarray,
+    directions: np.ndarray,
+) -> np.ndarray:
+    """A threshold in the data's units is the standardised one plus coef . means."""
+    directions = directions / np.sqrt(problem.total_weight)
+    own = directions[n_thresholds : n_thresholds + len(terms)]
+    own /= problem.scales[terms, None]
+    directions[:n_thresholds] += (acts_at(cuts, n_thresholds) * problem.means[terms]) @ own
+    return directions
+
+
+def _in_data_units(
+    problem: Problem | FamilyProblem,
+    layout: tuple[int, np.ndarray, np.ndarray],
     root: np.ndarray,
     flat: np.ndarray,
     df: np.ndarray,
 ) -> Covariance:
-    """A threshold in the data's units is the standardised one plus coef . means."""
-    directions = np.hstack([root, 1e5 * flat]) / np.sqrt(problem.total_weight)
-    own = directions[n_thresholds : n_thresholds + len(terms)]
-    own /= problem.scales[terms, None]
-    acts = (cuts == EVERY_CUT) | (cuts == np.arange(n_thresholds)[:, None])
-    directions[:n_thresholds] += (acts * problem.means[terms]) @ own
-    root, flat = directions[:, : root.shape[1]], directions[:, root.shape[1] :]
+    root, flat = (_to_units(problem, *layout, directions) for directions in (root, 1e5 * flat))
     with np.errstate(over="ignore"):
-        return Covariance(n_thresholds, terms, cuts, root @ root.T, flat, df)
+        return Covariance(*layout, root @ root.T, flat, df)
+
+
+def acts_at(cuts: np.ndarray, n_cuts: int) -> np.ndarray:
+    """Whether each coefficient (a column) acts at each of the first thresholds (a row)."""
+    return (cuts == EVERY_CUT) | (cuts == np.arange(n_cuts)[:, None])

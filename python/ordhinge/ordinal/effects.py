@@ -12,8 +12,7 @@ from sklearn.base import is_regressor
 
 from ordhinge._inputs import FeatureEncoder, as_pandas, check_row_order, check_weights, listing
 from ordhinge._inputs.options import check_share
-from ordhinge.ordinal.covariance import Covariance, margins
-from ordhinge.ordinal.families import EVERY_CUT
+from ordhinge.ordinal.covariance import Covariance, acts_at, margins
 from ordhinge.ordinal.summary import require_errors, standing, threshold_names, wald_columns
 from ordhinge.ordinal.tables import NotedTable, odds_ratios
 
@@ -48,9 +47,9 @@ class Population:
     def numbers(self, j: int) -> np.ndarray:
         return self.matrix[:, np.searchsorted(self.encoder.term_columns, j)]
 
-    def design(self, setting: Mapping[str, Any], base: np.ndarray | None = None) -> np.ndarray:
-        """That of the rows, or of `base`, with some columns set to one value or one a row."""
-        matrix = np.array(self.matrix if base is None else base)
+    def design(self, setting: Mapping[str, Any]) -> np.ndarray:
+        """That of the rows, with some columns set to one value, or to one for each row."""
+        matrix = self.matrix.copy()
         for name, value in setting.items():
             j = self.position(name)
             levels = {0: self.encoder.levels[j]} if j in self.encoder.levels else {}
@@ -116,7 +115,7 @@ def contrast(
     change = population.shares @ (population.design(first) - population.design(second))
     cuts = np.arange(len(model.thresholds_) if change[model._free].any() else 1)
     names = [f"score at {name}" for name in threshold_names(model)] if len(cuts) > 1 else ["score"]
-    slopes = _acts(covariance, cuts) * change[covariance.terms]
+    slopes = acts_at(covariance.cuts, len(cuts)) * change[covariance.terms]
     found = np.zeros((len(cuts), 1 + len(covariance.df)))
     found[:, 0] = slopes @ model._coefficients(covariance.terms, covariance.cuts)
     found[:, 1 + covariance.n_thresholds :][:, : slopes.shape[1]] = slopes
@@ -185,11 +184,6 @@ def _covariance(model: "OrdinalInference", level: float) -> Covariance:
     return model.covariance_
 
 
-def _acts(covariance: Covariance, cuts: np.ndarray) -> np.ndarray:
-    """Whether each coefficient (a column) acts at each cut (a row)."""
-    return (covariance.cuts == EVERY_CUT) | (covariance.cuts == cuts[:, None])
-
-
 def _chunks(model: Any, n_rows: int) -> Iterator[slice]:
     size = max(1, _CHUNK_CELLS // (len(model.ordered_classes_) * len(model.covariance_.df)))
     return (slice(start, start + size) for start in range(0, n_rows, size))
@@ -205,7 +199,7 @@ def _with_gradients(model: Any, design: np.ndarray) -> np.ndarray:
     steps = _STEP * np.eye(eta.shape[1])
     slopes = np.stack([probabilities(eta + s) - probabilities(eta - s) for s in steps], axis=-1)
     slopes /= 2 * _STEP
-    own = -(slopes @ _acts(covariance, np.arange(eta.shape[1]))) * design[:, None, covariance.terms]
+    own = -(slopes @ acts_at(covariance.cuts, eta.shape[1])) * design[:, None, covariance.terms]
     parts = [probabilities(eta)[..., None], slopes, own]
     if hasattr(model, "group_sd_"):
         wider = copy(model)

@@ -29,6 +29,7 @@ from ordhinge.ordinal.problem import STATUSES, Problem
 from ordhinge.ordinal.terms import Terms
 
 _NUMBERS = ("penalty_", "radius_", "log_likelihood_", "n_samples_")
+_MAX_SEPARATED = 1000  # terms, among which to find those that separation leaves their errors
 # What files of version 1 lack, with the values that their models had.
 _LATER = {"n_groups": None, "group_name": None, "groups_found": False, "thresholds_meet": False}
 
@@ -38,6 +39,10 @@ class Rows(NamedTuple):
     codes: np.ndarray
     weights: np.ndarray | None
     grouping: Grouping | None
+
+    def count_groups(self) -> int:
+        assert self.grouping is not None
+        return int(np.count_nonzero(np.bincount(self.grouping.codes, self.weights)))
 
 
 class OrdinalEstimator(Estimator):
@@ -123,7 +128,11 @@ class OrdinalEstimator(Estimator):
         """The training data. Any earlier fit is forgotten."""
         X = as_pandas(X)
         matrix, codes, weights = self._read_training_data(X, y, sample_weight)
-        return Rows(matrix, codes, weights, read_groups(X, groups, len(codes)))
+        return Rows(matrix, codes, weights, self._read_groups(X, groups, len(codes)))
+
+    def _read_groups(self, X: Any, groups: Any, n_rows: int) -> Grouping | None:
+        factors = [self.encoder_.columns[j] for j in self.encoder_.levels]
+        return read_groups(X, groups, n_rows, factors)
 
     def _read_again(self, X: Any, y: Any, sample_weight: Any, groups: Any) -> Rows:
         """Data for a further fit with the terms and classes of this one."""
@@ -136,7 +145,7 @@ class OrdinalEstimator(Estimator):
             raise ValueError(
                 f"y must have the model's classes: {listing(self.ordered_classes_, 12)}."
             )
-        grouping = read_groups(
+        grouping = self._read_groups(
             X, False if groups is None and not self.n_groups_ else groups, len(codes)
         )
         if (
@@ -271,19 +280,13 @@ class OrdinalEstimator(Estimator):
 
     def _fit_likelihood(self, rows: Rows) -> None:
         """Fit with no penalty, and find the covariance."""
-        if (
-            rows.grouping
-            and len(
-                np.unique(
-                    rows.grouping.codes[slice(None) if rows.weights is None else rows.weights > 0]
-                )
-            )
-            < 2
-        ):
+        if rows.grouping and rows.count_groups() < 2:
             raise ValueError("Clustered errors need at least two groups, but groups has only one.")
         problem = self._problem(rows, penalised=False)
         path = self._solve(problem, self.tol, penalties=[0])
         if isinstance(problem, Problem) and STATUSES[path["status"][0]] == "separation":
+            if np.count_nonzero(problem.l1 < np.inf) >= min(len(problem.labels), _MAX_SEPARATED):
+                return self._keep_point(rows, problem, path)
             # The other terms have their estimates only in the limit, to which this solver goes.
             problem = self._family_problem(rows, penalised=False)
             path = self._solve(problem, self.tol, penalties=[0])
@@ -320,8 +323,8 @@ class OrdinalEstimator(Estimator):
         self.covariance_ = self._counts = self.n_groups_ = self.group_name_ = None
         self.groups_found_ = False
         if rows.grouping:
-            codes, _, self.group_name_, self.groups_found_ = rows.grouping
-            self.n_groups_ = int(np.count_nonzero(np.bincount(codes, rows.weights)))
+            self.group_name_, self.groups_found_ = rows.grouping.name, rows.grouping.found
+            self.n_groups_ = rows.count_groups()
         if self.status_ == "separation":
             message = (
                 "The data show separation: unpenalised terms predict some rows' classes perfectly, "
@@ -369,7 +372,13 @@ class OrdinalEstimator(Estimator):
         self.status_, self.post_selection_ = str(state["status"]), bool(state["post_selection"])
         for name, default in _LATER.items():
             setattr(self, f"{name}_", state.get(name, default))
-        free = state["nonparallel"] if self.nonparallel else {"terms": [], "coef": []}
+        if self.parallel_factor == "inf":  # as JSON has it
+            self.parallel_factor = np.inf
+        free = (
+            state["nonparallel"]
+            if self.nonparallel or "nonparallel" in state
+            else {"terms": [], "coef": []}
+        )
         self._free = np.arange(n_terms)[read_array(free, "terms", (None,)).astype(np.intp)]
         self._free_coef = read_array(free, "coef", (len(self._free) * n_cuts,)).reshape(-1, n_cuts)
         self._counts = read_array(state, "counts", (n_terms,)) if state.get("counts") else None

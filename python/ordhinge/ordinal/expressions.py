@@ -57,8 +57,10 @@ def _cr(state: State, x: np.ndarray, df: Any = None, knots: Any = None) -> Any:
 
 def _ns(state: State, x: np.ndarray, df: Any = 3, knots: Any = None) -> Any:
     """With the knots of R's ns, less any that ties make equal."""
-    if knots is None:
+    if knots is None and not state:
         knots = np.unique(np.quantile(x, np.linspace(0, 1, _size(df) + 1)))[1:-1].tolist()
+        if not knots:
+            raise ValueError("df is 1, or the values are too few or too tied to place a knot")
     return _cr(state, x, knots=knots)
 
 
@@ -167,7 +169,7 @@ class Expression:
     def _refuse(self, node: ast.AST) -> None:
         raise ValueError(
             f"The formula cannot use {ast.unparse(node)}, in {self.text}. It may hold columns, "
-            "numbers, arithmetic, comparisons, C(column, reference_level), and "
+            "numbers, + - * / **, comparisons, C(column, reference_level), and "
             f"{listing([*_PLAIN, *_LEARNED], 20, quote=False)}."
         )
 

@@ -200,14 +200,18 @@ class FamilyProblem:
             values=self.values[places],
         )
 
-    def rank(self) -> int:
-        """The number of coefficients, less those that others determine."""
+    def df_beyond(self, narrower: Self) -> int:
+        """The coefficients that it has beyond a narrower problem, less those that are redundant."""
 
-        def rank_of(columns: np.ndarray) -> int:
-            x = self.design[np.unique(columns)]
+        def rank(columns: np.ndarray) -> int:
+            x = self.design[columns]
             return int(np.sum(np.linalg.eigvalsh(x @ x.T) > 1e-11 * len(self.labels)))
 
-        return rank_of(self.columns) + (self.n_cuts - 1) * rank_of(self.columns[self.cuts >= 0])
+        def gain(first_cut: int) -> int:
+            wide, narrow = (np.unique(p.columns[p.cuts >= first_cut]) for p in (self, narrower))
+            return rank(wide) - rank(narrow) if len(wide) > len(narrow) else 0
+
+        return gain(EVERY_CUT) + (self.n_cuts - 1) * gain(0)
 
     def to_data_units(self, points: Points) -> Points:
         """Adds thresholds, coef (each term's mean over thresholds), nonparallel_coef and radius."""

@@ -82,6 +82,10 @@ class FormulaTerms(Terms):
         own = set(self._products[variable])
         return [v for v, factors in enumerate(self._products) if own < set(factors)]
 
+    def with_main_effects(self, chosen: np.ndarray) -> np.ndarray:
+        taken = set(self.owners[chosen].tolist())
+        return chosen | [not taken.isdisjoint(self.relatives(v)) for v in self.owners]
+
     def get_state(self) -> Any:
         learned = {text: factor.states for text, factor in self._factors.items()}
         return {"learned": learned, "widths": self._widths}
@@ -167,7 +171,12 @@ def _parse(
         raise ValueError(f"formula must be text, such as 'trt * age', not {formula!r}.")
     try:
         parsed = Formula(formula, _context={"__formulaic_variables_available__": columns})
-    except (FormulaicError, SyntaxError) as error:
+    except SyntaxError:
+        raise ValueError(
+            f"Cannot read the formula {formula!r}. Check its brackets, and rename any column "
+            "inside them that is a Python keyword, such as class."
+        ) from None
+    except FormulaicError as error:
         raise ValueError(
             f"Cannot read the formula {formula!r}: {str(error).splitlines()[0]}"
         ) from None
@@ -179,6 +188,8 @@ def _parse(
     factors, products = {}, []
     for term in parsed:
         own = [factor for factor in term.factors if factor.eval_method.value != "literal"]
+        if own and len(own) < len(term.factors):
+            raise ValueError(f"The formula has a number in {term}; put arithmetic inside I(...).")
         products += [[factor.expr for factor in own]] if own else []
         for factor in own:
             factors[factor.expr] = Expression(
@@ -190,7 +201,7 @@ def _parse(
             f"The formula names no column: {listing(sorted(unknown))}. There are "
             f"{listing(columns, 12)}. Put a name with spaces or signs between backticks."
         )
-    if not products:
+    if not any(factor.inputs for factor in factors.values()):
         raise ValueError(f"The formula {formula!r} has no variables.")
     return factors, products
 

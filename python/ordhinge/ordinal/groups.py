@@ -1,6 +1,7 @@
 """Which rows come from one subject: as the user says, or as the table's own ids show."""
 
 import re
+from collections.abc import Collection
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,12 +20,12 @@ class Grouping(NamedTuple):
     found: bool  # in X, without being asked for
 
 
-def read_groups(X: Any, groups: Any, n_rows: int) -> Grouping | None:
+def read_groups(X: Any, groups: Any, n_rows: int, factors: Collection[str]) -> Grouping | None:
     """`groups` may name a column or index level of X. False says that rows are independent."""
     if groups is False:
         return None
     found = groups is None
-    if found and (groups := repeated_ids(X)) is None:
+    if found and (groups := repeated_ids(X, factors)) is None:
         return None
     if isinstance(groups, str):
         if not is_pandas(X) or groups not in (*X.columns, *X.index.names):
@@ -38,11 +39,17 @@ def read_groups(X: Any, groups: Any, n_rows: int) -> Grouping | None:
     return Grouping(codes, labels, None if name is None else str(name), found)
 
 
-def repeated_ids(X: Any) -> Any:
-    """The index or column of a DataFrame that holds ids with repeats, if there is one."""
+def repeated_ids(X: Any, factors: Collection[str] = ()) -> Any:
+    """The index or column of a DataFrame that holds ids with repeats, if there is one.
+
+    `factors` are columns whose levels the model fits, as it may those of "hospital_id". A row with
+    a blank id stands alone.
+    """
     if not is_pandas(X):
         return None
-    candidates = [X[name] for name in X.columns if _names_id(name)]
+    # The last letter rules out most of a wide table's names at little cost.
+    names = [n for n in X.columns.tolist() if isinstance(n, str) and n[-1:] in "dDnNtT"]
+    candidates = [X[name] for name in names if _names_id(name)]
     for level in map(X.index.get_level_values, range(X.index.nlevels)):
         # Unnamed numbers repeat wherever tables were stacked or resampled.
         labelled = X.index.nlevels == 1 and (level.name is not None or level.dtype.kind == "O")
@@ -51,8 +58,12 @@ def repeated_ids(X: Any) -> Any:
     # A subject's ids come before those of visits or sites.
     candidates = [ids for ids in candidates if ids.ndim == 1]
     for ids in sorted(candidates, key=lambda ids: not _SUBJECT.fullmatch(str(ids.name))):
-        least = 2 if _SUBJECT.fullmatch(str(ids.name)) else _LEAST_IDS
+        subject = _SUBJECT.fullmatch(str(ids.name))
+        least = 2 if subject else np.inf if ids.name in factors else _LEAST_IDS
         if least <= ids.nunique() < len(ids.dropna()):
+            if ids.hasnans:
+                alone = [f"(row {row + 1})" for row in range(len(ids))]
+                return ids.astype(object).where(ids.notna(), np.array(alone, object))
             return ids
     return None
 

@@ -113,11 +113,7 @@ class OrdinalInference(OrdinalEstimator):
         if self.penalty_ > 0:
             chosen = self.coef_ != 0
             chosen[self._free] = self._free_coef.any(axis=1)
-            variables = set(terms.owners[chosen].tolist())
-            variables |= {
-                v for v in range(len(terms.variables)) if variables & {*terms.relatives(v)}
-            }
-            factors[~np.isin(terms.owners, list(variables))] = np.inf
+            factors[~terms.with_main_effects(terms.whole(chosen))] = np.inf
             differ = terms.whole(self._free[np.ptp(self._free_coef, axis=1) > 0])
             nonparallel = [
                 terms.names[k] for k in np.flatnonzero(differ & self._nonparallel_terms())

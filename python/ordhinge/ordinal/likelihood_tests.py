@@ -99,7 +99,7 @@ def _chi_square(statistic: float, df: int, method: str) -> Test:
 
 
 def _ratio(narrow: Maximum, wide: Maximum) -> Test:
-    df = wide.problem.rank() - narrow.problem.rank()
+    df = wide.problem.df_beyond(narrow.problem)
     if "not converged" in (narrow.status, wide.status):
         return np.nan, df, np.nan, "not converged"
     statistic = max(0.0, 2 * (wide.log_likelihood - narrow.log_likelihood))
@@ -111,7 +111,7 @@ def _score(narrow: Maximum, wide: FamilyProblem) -> Test:
     found = core.families.derivatives(wide)
     gradient = found["gradient"][0]
     statistic = wide.total_weight * gradient @ pinvh(found["hessian"], rtol=1e-11) @ gradient
-    return _chi_square(float(statistic), wide.rank() - narrow.problem.rank(), "score")
+    return _chi_square(float(statistic), wide.df_beyond(narrow.problem), "score")
 
 
 def _deflated(test: Test, start: FamilyProblem, freed: np.ndarray) -> Test:
@@ -151,6 +151,8 @@ def _wald(fit: Maximum, covariance: Covariance, tested: np.ndarray) -> Test:
     own = tested[problem.terms]
     if fit.status == "not converged":
         return np.nan, int(own.sum()), np.nan, "not converged"
+    if not own.any():  # all are at their sign limits
+        return 0.0, 0, 1.0, "clustered Wald"
     estimates = problem.coefficients / problem.scales[problem.terms]
     return *covariance.test(covariance.picks(own), estimates[own]), "clustered Wald"
 

@@ -14,7 +14,8 @@ from ordhinge.ordinal.families import FamilyProblem, Maximum, maximise
 from ordhinge.ordinal.model import OrdinalModel
 
 _NODES = (11, 21, 41, 81, 161)
-_ACCURACY = 2e-3  # of the log-likelihood
+_MAX_SD = 25
+_ACCURACY, _USABLE = 2e-3, 0.05  # errors of the log-likelihood: the aim, and the most to accept
 
 
 class OrdinalMixed(OrdinalModel):
@@ -27,7 +28,7 @@ class OrdinalMixed(OrdinalModel):
     Parameters
     ----------
     n_nodes : of the quadrature, from 5 to 161. By default they are added until the log-likelihood
-        is right to 0.002.
+        is right to 0.002. A fit that stays over 0.05 from it has not converged.
     classes, link, family, nonparallel, formula, n_jobs : as in `OrdinalLasso`.
 
     Attributes
@@ -98,11 +99,13 @@ class OrdinalMixed(OrdinalModel):
             finer = replace(fit.problem, quadrature=_rule(2 * self.n_nodes_ - 1))
             loss, modes = core.families.integrate(finer)
             error = abs(fit.log_likelihood + problem.total_weight * loss)
+            accurate = error < _ACCURACY or self.n_nodes is not None
             if fit.status != "not converged":
-                if error < _ACCURACY or self.n_nodes is not None:
-                    break
                 start = path["values"][0]
-        else:
+            # More nodes cannot mend a fit that is accurate already, or whose SD is running away.
+            if accurate or abs(path["values"][0, -1]) > _MAX_SD:
+                break
+        if not (accurate or error < _USABLE):
             path["status"][0] = 1
         if plain.status == "separation" and fit.status == "converged":
             path["status"][0] = 2  # it began at the limit, so it saw no sign of the way there

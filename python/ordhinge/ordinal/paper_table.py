@@ -39,7 +39,7 @@ class PaperTable(NotedTable):
             return super().as_text()
         measure, rows, last = self.attrs["measure"], [], None
         for (variable, label), row in zip(self.index, self.to_dict("records"), strict=True):
-            estimate, low, high = (_rounded(row[name]) for name in (measure, "low", "high"))
+            estimate, low, high = _rounded(row[measure], row["low"], row["high"])
             effect = {
                 "": f"{estimate} ({low} to {high})",
                 _REFERENCE: f"{row[measure]:g} (reference)",
@@ -130,5 +130,10 @@ def _rows(
                 yield variable, label, count, *(unit * summary[k, :3]), summary[k, 3], ""
 
 
-def _rounded(value: float) -> str:
-    return f"{value:.2f}" if 0.1 <= abs(value) < 1000 else f"{value:#.2g}"
+def _rounded(*values: float) -> list[str]:
+    """With two decimals, or as many more as it takes to tell the values apart."""
+    for digits in range(2, 8):
+        shown = [f"{v:.{digits}f}" if 0.1 <= abs(v) < 1000 else f"{v:#.{digits}g}" for v in values]
+        if len(set(shown)) == len(shown):
+            break
+    return shown

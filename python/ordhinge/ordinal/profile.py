@@ -35,7 +35,7 @@ def profile_intervals(model: "OrdinalEstimator", fit: Maximum, level: float) -> 
     covariance = family_covariance(free, separated=fit.status == "separation")
     assert covariance is not None
     estimates, scales = problem.coefficients, problem.scales[problem.terms]
-    steps = z * covariance.std_errors[covariance.n_thresholds :][:count] * scales
+    steps = z * covariance.coefficient_errors * scales
     steps = np.where(np.isnan(steps), np.maximum(abs(estimates) / 4, 0.1), steps)
     ends = [[_end(fit, k, side * steps[k], z) for k in range(count)] for side in (-1, 1)]
     columns = dict(

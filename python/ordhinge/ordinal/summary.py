@@ -9,7 +9,7 @@ from sklearn.base import is_regressor
 
 from ordhinge._inputs import listing
 from ordhinge._inputs.options import check_share
-from ordhinge.ordinal.covariance import FEW_GROUPS, MAX_PARAMETERS, margins, p_values
+from ordhinge.ordinal.covariance import MAX_PARAMETERS, margins, p_values
 from ordhinge.ordinal.families import EVERY_CUT
 from ordhinge.ordinal.tables import NotedTable, odds_ratios
 
@@ -220,6 +220,4 @@ def _grouping(model: "OrdinalEstimator") -> list[str]:
         notes.append(
             "These were taken from ids that repeat; groups=False takes rows as independent."
         )
-    if model.n_groups_ < FEW_GROUPS and not model.covariance_.n_thresholds:
-        notes.append("With so few groups, the errors may be too small.")
     return notes

@@ -70,6 +70,10 @@ class Terms:
         """The interactions that contain a variable."""
         return []
 
+    def with_main_effects(self, chosen: np.ndarray) -> np.ndarray:
+        """A mask of terms, widened to the variables that its interactions contain."""
+        return chosen
+
     def get_state(self) -> Any:
         return None
 
