@@ -51,9 +51,10 @@ def scores(y: np.ndarray, risk: np.ndarray) -> dict[str, float]:
     }
 
 
-def ebm() -> object:
+def ebm(interactions: bool = False) -> object:
+    """On one thread, with its default number of interactions or with none."""
     kind = need("interpret.glassbox").ExplainableBoostingClassifier
-    return kind(interactions=0, n_jobs=1, random_state=0)
+    return kind(n_jobs=1, random_state=0, **({} if interactions else {"interactions": 0}))
 
 
 def relu_network(neurons: int) -> MLPClassifier:

@@ -43,3 +43,20 @@ def test_dates_are_named(seen):
     for encode in (FeatureEncoder.fit, FeatureEncoder.fit(X.assign(seen=0))[0].transform):
         with pytest.raises(ValueError, match="Column 'seen' of X holds dates"):
             encode(X)
+
+
+def test_codes_tell_levels_blanks_and_unseen_levels_apart():
+    ward = pd.Categorical(["b", "a", None, "b"], ["b", "unused", "a"])
+    encoder, matrix = FeatureEncoder.fit(pd.DataFrame({"ward": ward}), blanks=True, codes=True)
+    np.testing.assert_array_equal(matrix[:, 0], [0, 1, np.nan, 0])
+    encoder = FeatureEncoder.from_json(encoder.to_json())
+    new = pd.DataFrame({"ward": ["unused", "a", "c"]})
+    np.testing.assert_array_equal(encoder.transform(new[:2], codes=True)[:, 0], [-1, 1])
+    assert encoder.transform(new, codes=True, new_levels=True)[2] == -1
+    with pytest.raises(ValueError, match="'c'"):
+        encoder.transform(new, codes=True)
+
+
+def test_numbers_beside_a_common_word_are_not_levels():
+    with pytest.raises(ValueError, match="mixes numbers with text: '<LOD'"):
+        FeatureEncoder.fit(pd.DataFrame({"lead": ["<LOD"] * 60 + list(map(str, range(8))) * 4}))

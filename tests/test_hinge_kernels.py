@@ -94,19 +94,22 @@ def test_threads_change_nothing(features):
 
 def test_bindings_refuse_what_does_not_fit():
     x, knots, slopes = problem(20, 3, float)
-    labels, shapes, rows = np.arange(20) % 2, np.zeros((3, 3)), np.arange(20)
-    fitted = core.hinge.Problem(x, labels, 2, None, shapes, (5, 5), 1)
+    labels, shapes, rows = np.arange(20) % 2, np.zeros((3, 4)), np.arange(20)
+    fitted = core.hinge.Problem(x, labels, 2, None, shapes, [], (5, 5), 1)
     for call in (
         lambda: core.hinge.forward(x, knots[:2], slopes, False, 1),
         lambda: core.hinge.forward(np.array(1.0), knots, slopes, False, 1),
         lambda: core.hinge.backward(np.ones(19), x, knots, slopes, False, True, 1),
-        lambda: core.hinge.Problem(x, labels + 1, 2, None, shapes, (5, 5), 1),
-        lambda: core.hinge.Problem(x, labels[1:], 2, None, shapes, (5, 5), 1),
-        lambda: core.hinge.Problem(x, labels, 2, np.zeros(20), shapes, (5, 5), 1),
-        lambda: core.hinge.Problem(x * np.nan, labels, 2, None, shapes, (5, 5), 1),
-        lambda: fitted.train([], []),
-        lambda: fitted.train([-1], []),
-        lambda: fitted.train([2, 1], [(rows, rows + 1)]),
+        lambda: core.hinge.Problem(x, labels + 1, 2, None, shapes, [], (5, 5), 1),
+        lambda: core.hinge.Problem(x, labels[1:], 2, None, shapes, [], (5, 5), 1),
+        lambda: core.hinge.Problem(x, labels, 2, np.zeros(20), shapes, [], (5, 5), 1),
+        lambda: core.hinge.Problem(x * 1e300, labels, 2, None, shapes, [], (5, 5), 1),
+        lambda: core.hinge.Problem(x, labels, 2, None, shapes + 1, [], (5, 5), 1),
+        lambda: core.hinge.Problem(x, labels, 2, None, shapes + 1, [0] * 3, (5, 5), 1),
+        lambda: fitted.train([1], [], None, 0),
+        lambda: fitted.train([], [], 0, 0),
+        lambda: fitted.train([-1], [], 0, 0),
+        lambda: fitted.train([2, 1], [(rows, rows + 1)], 0, 0),
         lambda: fitted.descend(0, 0.1, 10, 0, (rows, rows)),
         lambda: fitted.resample(np.ones((2, 19)), 1),
         lambda: fitted.resample(-np.arange(40).reshape(2, 20) + 10, 1),

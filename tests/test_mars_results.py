@@ -11,6 +11,7 @@ import pytest
 from matplotlib import pyplot
 
 import ordhinge as oh
+from mars_oracles import by_hand
 from ordhinge.cli import main
 from ordhinge.simulate import hinge_classification
 
@@ -34,22 +35,11 @@ def fitted(request):
 
 def test_formula_by_hand_equals_the_predictions(fitted):
     model, X, _ = fitted
-    text = model.formula().replace("`body mass`", "mass").replace("`site=", "").replace("`", "")
-    score, *chances = text.removeprefix("score = ").split("\nP")
-    names = {
-        "max": np.maximum,
-        "min": np.minimum,
-        "exp": np.exp,
-        "age": X.age,
-        "mass": X["body mass"],
-    }
-    names |= {level: X.site == level for level in ("north", "south")}
-    names["score"] = eval(f"({score})", names)
-    found = np.column_stack([eval(line.split(") = ")[1], names) for line in chances])
+    X = pd.concat([X, X.assign(age=10 * X.age - 500)])
     two = len(model.classes_) == 2
-    expected = model.predict_proba(X)[:, 1:] if two else model.predict_cumulative_proba(X)[:, :-1]
-    np.testing.assert_allclose(found, expected, atol=1e-14)
-    assert chances[0].startswith("(y = ill)" if two else "(y <= low)")
+    expected = model.predict_cumulative_proba(X)[:, :-1]
+    np.testing.assert_allclose(by_hand(model.formula(), X), expected, atol=1e-14)
+    assert ("\nP(y = ill)" if two else "\nP(y <= low)") in model.formula()
 
 
 def test_segments_describe_the_predictions(fitted):
@@ -64,11 +54,15 @@ def test_segments_describe_the_predictions(fitted):
         for _, segment in table.loc[term].iterrows():
             start = segment["from"]
             pair = X.iloc[[0, 0]].assign(**{term: [start, start + segment.per]})
-            lowest = model.predict_proba(pair)[:, 0]
+            lowest = model.predict_cumulative_proba(pair)[:, 0]
             odds = (1 - lowest) / lowest
             assert odds[1] / odds[0] == pytest.approx(segment.odds_ratio)
             inside = (
-                X[term].between(start, segment.to, ends).sum() for ends in ("neither", "both")
+                X[term]
+                .clip(*model.limits_[model.terms_.index(term)])
+                .between(start, segment.to, ends)
+                .sum()
+                for ends in ("neither", "both")
             )
             assert next(inside) <= segment.rows <= next(inside)
     assert model.summary(per="auto").groupby("term")["per"].first().to_dict() == {
@@ -141,7 +135,7 @@ def test_inputs_are_checked(fitted):
     for table, message in [
         (X.rename(columns={"age": "years"}), "lacks columns"),
         (X.assign(site="west"), "'west'"),
-        (X.assign(age=X.age.where(X.index > 2)), r"'age' \(3\)"),
+        (X.assign(age=X.age.where(X.index > 2, np.inf)), r"'age' \(3\)"),
     ]:
         with pytest.raises(ValueError, match=message):
             model.predict(table)
@@ -162,7 +156,7 @@ def test_inputs_are_checked(fitted):
 def test_plots_show_the_model(fitted):
     model, X, y = fitted
     axes = oh.plot.hinge_curves(model, X)
-    assert [ax.get_xlabel() for ax in axes] == model.terms_
+    assert [ax.get_xlabel() for ax in axes] == list(X)
     ages, heights = axes[0].lines[1].get_data()
     np.testing.assert_allclose(
         model.contributions(X.iloc[[0] * len(ages)].assign(age=ages)).age, heights
@@ -195,7 +189,7 @@ def test_command_line(tmp_path, capsys):
     assert main(["predict", str(out), file, "--drop-missing", "--out", str(out)]) == 0
     direct = oh.NNMARSClassifier(classes=GRADES, monotone={0: 1}).fit(table.iloc[1:, :3], y[1:])
     found = pd.read_csv(out / "predictions.csv")[[f"P({grade})" for grade in GRADES]]
-    np.testing.assert_allclose(found, direct.predict_proba(table[1:]), atol=1e-6)
+    np.testing.assert_allclose(found, direct._probabilities(table[1:]), atol=1e-6)
 
 
 def test_the_estimator_needs_no_torch():

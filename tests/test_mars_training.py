@@ -53,6 +53,7 @@ def optimum(X, y, knots, penalty, middle=False, direction=0):
 def test_slopes_are_optimal_at_the_knots(n_classes, middle, direction):
     X, y, *_ = hinge_classification(300, 3, n_classes=n_classes)
     model = NNMARSClassifier(2, free_middle=middle, monotone=[direction] * 3).fit(X, y)
+    X = X.clip(*model.limits_.T)
     best = optimum(X, y, model.knots_, 2, middle, direction)
     assert objective(model, X, y) == pytest.approx(best, abs=1e-4)
     assert (direction * model.curves_.slopes * [-1, 1, 1] >= 0).all()
@@ -71,11 +72,12 @@ def test_no_pair_of_knots_is_better(middle, direction):
 
 def test_straight_lines_are_logistic_regression():
     X, y, *_ = hinge_classification(400, 4)
-    Z = (X - X.mean(axis=0)) / X.std(axis=0)
+    model = NNMARSClassifier(3, linear=True).fit(X, y)
+    held = X.clip(*model.limits_.T)
+    assert np.count_nonzero(held != X) <= 2
+    Z = (held - held.mean(axis=0)) / held.std(axis=0)
     expected = LogisticRegression(C=1 / 3, tol=1e-10).fit(Z, y).predict_proba(Z)
-    np.testing.assert_allclose(
-        NNMARSClassifier(3, linear=True).fit(X, y).predict_proba(X), expected, atol=1e-5
-    )
+    np.testing.assert_allclose(model.predict_proba(X), expected, atol=1e-5)
 
 
 @pytest.mark.parametrize("n_classes", [2, 5])
@@ -160,7 +162,8 @@ def test_invariances(seed):
 
 
 @pytest.mark.parametrize(
-    ("rows", "options"), [(70_000, {"penalty": 1}), (6000, {"n_bootstrap": 20})]
+    ("rows", "options"),
+    [(70_000, {"penalty": 1}), (6000, {"n_bootstrap": 20, "n_pairs": "auto", "interactions": 2})],
 )
 def test_threads_change_nothing(rows, options):
     X, y, *_ = hinge_classification(rows, 4)
@@ -218,6 +221,11 @@ def test_separation_is_named(complete, dtype):
         ({"linear": [2]}, "names 2"),
         ({"n_bootstrap": 5}, "n_bootstrap must"),
         ({"min_segment": 0}, "min_segment must"),
+        ({"n_pairs": 0}, "n_pairs must"),
+        ({"interactions": True}, "interactions must"),
+        ({"interactions": 10**6}, "from 0 to 500"),
+        ({"new_levels": "drop"}, "new_levels must"),
+        ({"solver": "gradient", "interactions": "auto"}, "need solver='scan'"),
         ({"solver": "gradient", "free_middle": True}, "need solver='scan'"),
         ({"solver": "gradient", "validation_fraction": 1}, "validation_fraction must"),
     ],
@@ -228,7 +236,7 @@ def test_bad_options_are_named(options, message):
 
 
 @parametrize_with_checks(
-    [NNMARSClassifier()],
+    [NNMARSClassifier(), NNMARSClassifier(n_pairs=2, interactions="auto")],
     expected_failed_checks=lambda _: {"check_classifiers_classes": "text labels have no order"},
 )
 def test_scikit_learn_checks(estimator, check):

@@ -1,10 +1,13 @@
 """ordhinge.torch against plain torch, scipy and the estimator."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy.special import expit
+from sklearn.metrics import log_loss
 
 import ordhinge as oh
+from mars_oracles import by_hand, clinic
 
 torch = pytest.importorskip("torch")
 
@@ -67,6 +70,17 @@ def test_compiles_to_one_graph():
     torch.testing.assert_close(*found)
 
 
+def test_compiled_forward_jacobians_are_the_eager_ones():
+    x, transform = torch.randn(5, 3), torch.func.jacfwd
+    for module in (HingePair(3), NNMARS(3).init_knots(3 * torch.randn(50, 3))):
+        torch.compiler.reset()
+        expected = transform(module)(x)
+        assert expected.abs().max() > 0
+        torch.testing.assert_close(
+            torch.compile(transform(module), backend="aot_eager")(x), expected
+        )
+
+
 def test_function_transforms_and_tracers():
     from torch.fx.experimental.proxy_tensor import make_fx
 
@@ -113,6 +127,65 @@ def test_knots_start_from_the_data():
     expected = torch.tensor([[125.0, 175], [0, 0]])
     torch.testing.assert_close(HingePair(2).init_knots(x[None]).knots.detach(), expected)
     torch.testing.assert_close(NNMARS(2).init_knots(x).knots.detach(), expected)
+
+
+def test_the_layer_trains_alike_in_any_units():
+    X, y, *_ = oh.simulate.hinge_classification(600)
+    losses = []
+    for values in (X, X * [1e-4, 3e3] + [0, 5e4]):
+        torch.manual_seed(0)
+        x, head = torch.tensor(values), CumulativeLogit(2, dtype=torch.float64)
+        layer = HingePair(2, dtype=torch.float64).init_knots(x)
+        optimiser = torch.optim.Adam([*layer.parameters(), *head.parameters()], lr=0.05)
+        for _ in range(200):
+            optimiser.zero_grad()
+            (loss := head.loss(layer(x), torch.tensor(y))).backward()
+            optimiser.step()
+        losses.append(loss.item())
+    best = log_loss(y, oh.NNMARSClassifier(0).fit(X, y).predict_proba(X))
+    assert losses[1] == pytest.approx(losses[0], abs=1e-4) and losses[1] < best + 0.01
+    torch.testing.assert_close(layer(x), plain(x, layer.knots, layer.slopes))
+
+
+def test_states_load_into_new_modules():
+    x = 100 + 15 * torch.randn(40, 3)
+    for kind in (HingePair, NNMARS):
+        source, target = kind(3).init_knots(x), kind(3)
+        target.load_state_dict(source.state_dict())
+        torch.testing.assert_close(target(2 * x), source(2 * x))
+    released = {"knots": x[:2].T.sort().values, "slopes": torch.randn(3, 2)}  # as 0.1.0 saved it
+    layer = HingePair(3).init_knots(x)
+    layer.load_state_dict(released)
+    torch.testing.assert_close(layer(x), plain(x, **released))
+
+
+@pytest.mark.parametrize("n_classes", [2, 3])
+def test_conversion_keeps_blanks_limits_and_products(n_classes):
+    X, y = clinic(1500, n_classes=n_classes)
+    model = oh.NNMARSClassifier(n_pairs=3, interactions=4).fit(X, y)
+    new = pd.concat(
+        [X, X.assign(age=30 * X.age), X.assign(ward=X.ward.where(X.age < 0), dose=np.nan)]
+    )
+    x = torch.tensor(model.encoder_.transform(new, blanks=True))
+    module = NNMARS.from_estimator(model, dtype=torch.float64)
+    np.testing.assert_allclose(
+        module.predict_proba(x).detach(), model.predict_proba(new), atol=1e-9
+    )
+    single = NNMARS.from_estimator(model).predict_proba(x.float())
+    np.testing.assert_allclose(single.detach(), model.predict_proba(new), atol=1e-3)
+    np.testing.assert_allclose(
+        module.to_estimator(X, y).summary().slope, model.summary().slope, atol=1e-9
+    )
+    optimiser, before = torch.optim.Adam(module.parameters(), lr=0.1), module.extras.weights
+    for _ in range(5):
+        optimiser.zero_grad()
+        module.loss(x[: len(X)], torch.tensor(y)).backward()
+        optimiser.step()
+    assert (module.extras.weights != before).all()
+    back, seen = module.to_estimator(X, y), new[: 2 * len(X)]
+    found = module.predict_proba(x[: len(seen)]).detach()
+    np.testing.assert_allclose(back.predict_proba(seen), found, atol=1e-9)
+    np.testing.assert_allclose(by_hand(back.formula(), seen)[:, 0], found[:, 0], atol=1e-9)
 
 
 def test_cumulative_logit_loss():

@@ -4,6 +4,7 @@
 
 #include "bindings/common.hpp"
 #include "hinge/batch.hpp"
+#include "hinge/export.hpp"
 #include "hinge/train.hpp"
 
 namespace ordhinge::hinge {
@@ -77,6 +78,35 @@ py::object run_backward(const py::array& upstream_in, const py::array& x, const 
   });
 }
 
+py::array as_floats(const py::array& x) {
+  return is_single(x) ? x : py::array(py::array_t<double>(x));
+}
+
+Input as_input(const py::array& x) {
+  require(x.ndim() == 2 && x.size() > 0 && x.shape(0) < Index(1) << 31,
+          "X must be a matrix with at least one column, and from 1 to 2^31 - 1 rows.");
+  return {static_cast<const char*>(x.data()),
+          x.shape(0),
+          x.shape(1),
+          x.strides(0),
+          x.strides(1),
+          is_single(x)};
+}
+
+// For each column: its limits, centre and scale.
+py::array find_bulks(const py::array& x_in) {
+  const py::array x = as_floats(x_in);
+  const Input input = as_input(x);
+  std::vector<double> values;
+  run_released(1, py::none(), [&](Execution& execution) {
+    for (Index j = 0; j < input.features; ++j, execution.check()) {
+      const Bulk bulk = input.distribution(j, nullptr).find_bulk();
+      values.insert(values.end(), {bulk.limits.left, bulk.limits.right, bulk.centre, bulk.scale});
+    }
+  });
+  return to_array(values).reshape({input.features, Index(4)});
+}
+
 using RowArray = Array<std::int64_t>;
 using SplitArrays = std::pair<RowArray, RowArray>;
 
@@ -85,46 +115,47 @@ class Problem {
  public:
   Problem(const py::array& x, const Array<std::int32_t>& labels, Index classes,
           const std::optional<Array<double>>& weights, const Array<std::int32_t>& shapes,
-          std::pair<double, double> support, int threads)
-      : x_(is_single(x) ? x : py::array(py::array_t<double>(x))),
-        labels_(labels),
-        weights_(weights),
-        threads_(threads) {
-    require(x_.ndim() == 2 && x_.size() > 0 && x_.shape(0) < Index(1) << 31,
-            "X must be a matrix with at least one column, and from 1 to 2^31 - 1 rows.");
+          const std::vector<int>& level_signs, std::pair<double, double> support, int threads)
+      : x_(as_floats(x)), labels_(labels), weights_(weights), threads_(threads) {
+    const Input input = as_input(x_);
     const Index rows = x_.shape(0), features = x_.shape(1);
     require(shape_of(labels) == Dimensions{rows} &&
                 (!weights || shape_of(*weights) == Dimensions{rows}),
             "labels and weights need one value a row.");
-    require(shape_of(shapes) == Dimensions{features, 3}, "shapes must have shape (features, 3).");
+    require(shape_of(shapes) == Dimensions{features, 4}, "shapes must have shape (features, 4).");
     response_ = {labels_.data(), weights_ ? weights_->data() : nullptr, rows, classes};
     ordinal::Likelihood<float>{response_};  // checks the labels and the weights
     std::vector<Shape> list;
-    for (const std::int32_t* shape = shapes.data(); Index(list.size()) < features; shape += 3) {
-      list.push_back({shape[0] != 0, shape[1] != 0, std::clamp(shape[2], -1, 1)});
+    Index levels = 0;
+    for (const std::int32_t* shape = shapes.data(); Index(list.size()) < features; shape += 4) {
+      list.push_back(
+          {shape[0] != 0, shape[1] != 0, std::clamp(shape[2], -1, 1), std::max(shape[3], 0)});
+      levels += list.back().levels;
     }
-    const Input input{static_cast<const char*>(x_.data()),
-                      rows,
-                      features,
-                      x_.strides(0),
-                      x_.strides(1),
-                      is_single(x_)};
+    require(Index(level_signs.size()) == levels, "level_signs needs one value a level.");
     run([&](Execution& execution) {
-      design_.emplace(input, response_.weights, list, Support{support.first, support.second},
-                      execution);
+      design_.emplace(input, response_.weights, list, level_signs,
+                      Support{support.first, support.second}, execution);
     });
   }
 
-  py::dict train(const std::vector<double>& penalties,
-                 const std::vector<SplitArrays>& splits) const {
+  // Where `pieces` or `products` is None, the splits decide how many there are.
+  py::dict train(const std::vector<double>& penalties, const std::vector<SplitArrays>& splits,
+                 std::optional<Index> pieces, std::optional<Index> products) {
     require(penalties.size() == 1 || (!penalties.empty() && !splits.empty()),
             "Give one penalty, or several and the splits that choose among them.");
-    TrainOptions options{penalties, {}};
+    require(!splits.empty() || (pieces && products), "Tested terms need splits.");
+    TrainOptions options{penalties,
+                         {},
+                         {pieces.value_or(kMostPieces), !pieces},
+                         {products.value_or(kMostProducts), !products}};
     for (const double penalty : penalties) check_penalty(penalty);
     for (const SplitArrays& split : splits) options.splits.push_back(checked(split));
-    return describe(run([&](Execution& execution) {
+    const TrainResult result = run([&](Execution& execution) {
       return hinge::train(*design_, response_, options, execution);
-    }));
+    });
+    extras_ = result.model.extras;
+    return describe(result);
   }
 
   py::dict descend(double penalty, double learning_rate, Index epochs, Index patience,
@@ -137,27 +168,39 @@ class Problem {
     }));
   }
 
+  // The resamples have the extra terms of the last model trained.
   py::dict resample(const Array<double>& weights, double penalty) const {
     check_penalty(penalty);
     require(weights.ndim() == 2 && weights.shape(1) == response_.rows,
             "weights must have shape (resamples, rows).");
     return describe(run([&](Execution& execution) {
-      return train_resamples(*design_, response_, weights.data(), weights.shape(0), penalty,
-                             execution);
-    }));
+                      return train_resamples(*design_, response_, weights.data(), weights.shape(0),
+                                             penalty, extras_, execution);
+                    }),
+                    false);
   }
 
-  // For each feature: minimum, maximum, mean, scale, and the weight in each of three segments.
+  // For each term: its limits, centre and scale, and the weight in three segments and in blanks.
   py::array extents(const Array<double>& knots) const {
-    require(shape_of(knots) == Dimensions{x_.shape(1), 2}, "knots must have shape (features, 2).");
+    require(shape_of(knots) == Dimensions{terms(), 2}, "knots must have shape (terms, 2).");
     std::vector<double> values;
     for (Index j = 0; j < x_.shape(1); ++j) {
       const Feature& feature = design_->features[j];
-      const Extent extent = design_->extent(j, {knots.at(j, 0), knots.at(j, 1)});
-      values.insert(values.end(), {extent.range.left, extent.range.right, feature.centre,
-                                   feature.scale, extent.below, extent.between, extent.above});
+      const double blank = feature.blank_weight, rest = design_->total_weight - blank;
+      for (int k = 1; k < feature.shape.levels; ++k) {
+        const double weight = design_->levels[feature.first_level + k].weight;
+        const double share = weight > 0 ? weight / rest : 0, spread = share * (1 - share);
+        values.insert(values.end(), {0, 1, share, spread > 0 ? std::sqrt(spread) : 1, 0,
+                                     rest - weight, weight, blank});
+      }
+      if (feature.is_factor()) continue;
+      const Index term = Index(values.size()) / 8;
+      const Extent extent = design_->extent(j, {knots.at(term, 0), knots.at(term, 1)});
+      values.insert(values.end(),
+                    {feature.limits.left, feature.limits.right, feature.centre, feature.scale,
+                     extent.below, extent.between, extent.above, blank});
     }
-    return to_array(values).reshape({x_.shape(1), Index(7)});
+    return to_array(values).reshape({terms(), Index(8)});
   }
 
  private:
@@ -181,27 +224,53 @@ class Problem {
     return {list(split.first), list(split.second)};
   }
 
-  // The models' parameters in the input's units, each with a leading dimension of models.
-  py::dict describe(const std::vector<Model>& models) const {
-    const Index count = Index(models.size()), features = x_.shape(1), cuts = response_.classes - 1;
-    Array<double> knots({count, features, Index(2)}), slopes({count, features, Index(kSlots)}),
-        thresholds({count, cuts});
-    for (Index m = 0; m < count; ++m) {
-      for (Index j = 0; j < features; ++j) {
-        const Sides<double> pair = design_->in_input_units(j, models[m].knots[j]);
-        knots.mutable_at(m, j, 0) = pair.left, knots.mutable_at(m, j, 1) = pair.right;
-        for (Index slot = 0; slot < kSlots; ++slot) {
-          slopes.mutable_at(m, j, slot) =
-              models[m].values[kSlots * j + slot] / design_->features[j].scale;
-        }
-      }
-      std::copy_n(models[m].thresholds(), cuts, thresholds.mutable_data(m));
+  Index terms() const {
+    Index count = 0;
+    for (Index j = 0; j < x_.shape(1); ++j) {
+      const Feature& feature = design_->features[j];
+      count += feature.is_factor() ? feature.shape.levels - 1 : 1;
     }
-    return py::dict("knots"_a = knots, "slopes"_a = slopes, "thresholds"_a = thresholds);
+    return count;
+  }
+
+  // The models' parameters in the input's units, each with a leading dimension of models.
+  py::dict describe(const std::vector<Model>& models, bool every_average) const {
+    const Index count = Index(models.size());
+    require(count > 0, "There must be at least one model.");
+    std::vector<Exported> exported(count);
+    run([&](Execution& execution) {
+      execution.for_each(count, [&](Index m, int) {
+        exported[m] = export_model(*design_, models[m], every_average);
+      });
+    });
+    const auto stack = [&](std::vector<double> Exported::* member) {
+      const Index size = Index((exported[0].*member).size());
+      Array<double> all({count, size});
+      for (Index m = 0; m < count; ++m) {
+        std::copy_n((exported[m].*member).data(), size, all.mutable_data() + m * size);
+      }
+      return all;
+    };
+    return py::dict(
+        "knots"_a = stack(&Exported::knots).reshape({count, terms(), Index(2)}),
+        "slopes"_a = stack(&Exported::slopes).reshape({count, terms(), Index(kSlots)}),
+        "averages"_a = stack(&Exported::averages), "missing"_a = stack(&Exported::missing),
+        "weights"_a = stack(&Exported::weights), "thresholds"_a = stack(&Exported::thresholds));
   }
 
   py::dict describe(const TrainResult& result) const {
-    py::dict fields = describe(std::vector{result.model});
+    py::dict fields = describe({result.model}, true);
+    py::list extras;
+    for (const Extra& extra : result.model.extras) {
+      py::list pieces;
+      for (const Piece& piece : {extra.first, extra.second}) {
+        if (piece.kind == Piece::kOne) continue;
+        const ExportedPiece p = export_piece(*design_, piece);
+        pieces.append(py::make_tuple(p.column, p.kind, p.low, p.high, p.blank, p.mean));
+      }
+      extras.append(pieces);
+    }
+    fields["extras"] = extras;
     fields["penalty"] = result.penalty;
     fields["held_out"] = to_array(result.held_out);
     fields["separated"] = result.separated;
@@ -214,6 +283,7 @@ class Problem {
   int threads_;
   ordinal::Response response_;
   std::optional<Design> design_;
+  std::vector<Extra> extras_;
 };
 
 }  // namespace
@@ -222,12 +292,14 @@ void bind_hinge(py::module_ module) {
   module.def("forward", run_forward, "x"_a, "knots"_a, "slopes"_a, "per_feature"_a, "threads"_a);
   module.def("backward", run_backward, "upstream"_a, "x"_a, "knots"_a, "slopes"_a, "per_feature"_a,
              "inputs"_a, "threads"_a);
+  module.def("find_bulks", find_bulks, "x"_a);
   py::class_<Problem>(module, "Problem", py::module_local())
       .def(py::init<const py::array&, const Array<std::int32_t>&, Index,
                     const std::optional<Array<double>>&, const Array<std::int32_t>&,
-                    std::pair<double, double>, int>(),
-           "x"_a, "labels"_a, "classes"_a, "weights"_a, "shapes"_a, "support"_a, "threads"_a)
-      .def("train", &Problem::train, "penalties"_a, "splits"_a)
+                    const std::vector<int>&, std::pair<double, double>, int>(),
+           "x"_a, "labels"_a, "classes"_a, "weights"_a, "shapes"_a, "level_signs"_a, "support"_a,
+           "threads"_a)
+      .def("train", &Problem::train, "penalties"_a, "splits"_a, "pieces"_a, "products"_a)
       .def("descend", &Problem::descend, "penalty"_a, "learning_rate"_a, "epochs"_a, "patience"_a,
            "split"_a)
       .def("extents", &Problem::extents, "knots"_a)

@@ -96,8 +96,11 @@ __global__ void forward_per_feature(const Job<T> job) {
 
 template <class T>
 __global__ void forward_summed(const Job<T> job) {
-  __shared__ T tile[kDepth * kTileThreads];
-  const int width = job.tiling.width, rows = job.tiling.height * kDepth;
+  // Neighbouring threads add up neighbouring rows of the tile. With an even pitch they would read
+  // the same bank of shared memory: all 32 of a warp, if it were a multiple of 32.
+  __shared__ T tile[kDepth * (kTileThreads + kTileThreads / 2)];
+  const int width = job.tiling.width, pitch = width | 1, rows = job.tiling.height * kDepth;
+  const int own_row = int(threadIdx.x) / width;
   for (Index band = blockIdx.x; band < job.tiling.bands; band += gridDim.x) {
     const Walk walk = job.walk(band);
     T sums[kDepth] = {}, x[kDepth] = {};
@@ -106,11 +109,13 @@ __global__ void forward_summed(const Job<T> job) {
       walk.load(job.batch.x + j, job.batch.features, x);
       for (int k = 0; k < kDepth; ++k) sums[k] += pair.value(x[k]);
     }
-    for (int k = 0; k < kDepth; ++k) tile[k * blockDim.x + threadIdx.x] = sums[k];
+    for (int k = 0; k < kDepth; ++k) {
+      tile[(k * job.tiling.height + own_row) * pitch + job.lane()] = sums[k];
+    }
     __syncthreads();
     each(0, rows, [&](int i) {
       T sum = 0;
-      for (int lane = 0; lane < width; ++lane) sum += tile[i * width + lane];
+      for (int lane = 0; lane < width; ++lane) sum += tile[i * pitch + lane];
       if (band * rows + i < job.batch.rows) job.output[band * rows + i] = sum;
     });
   }

@@ -41,6 +41,28 @@ void project(const Feature& feature, double* knots, double* slopes) {
   }
 }
 
+// The columns that the paper's network reads: the numbers, and a 0/1 column for each level.
+struct Inputs {
+  explicit Inputs(const Design& design) {
+    for (const Feature& feature : design.features) {
+      for (int code = 1; feature.is_factor() && code <= feature.shape.levels; ++code) {
+        const Level& level = design.levels[feature.first_level + code];
+        if (level.weight == 0) continue;
+        Feature& dummy = dummies.emplace_back();
+        dummy.shape.direction = level.sign, dummy.first_level = feature.first_level + code;
+        dummy.grid.append(0), dummy.grid.append(kHeight);
+        for (const float x : feature.x) dummy.x.push_back(x == float(code) ? kHeight : 0);
+      }
+    }
+    for (const Index j : design.numbers) all.push_back(&design.features[j]);
+    for (const Feature& dummy : dummies) all.push_back(&dummy);
+  }
+
+  static constexpr float kHeight = 2;  // that of a standardised column that is half ones
+  std::vector<Feature> dummies;
+  std::vector<const Feature*> all;
+};
+
 }  // namespace
 
 TrainResult descend(const Design& design, const ordinal::Response& response,
@@ -50,13 +72,14 @@ TrainResult descend(const Design& design, const ordinal::Response& response,
       Reweighted(response, options.split.train, Reweighted::kTrainTrace).response());
   const Likelihood test(
       Reweighted(response, options.split.test, Reweighted::kTestTrace).response());
-  const Index rows = train.rows().end, width = Index(design.features.size()), pairs = 2 * width;
+  const Inputs inputs(design);
+  const Index rows = train.rows().end, width = Index(inputs.all.size()), pairs = 2 * width;
 
   // The values are the knots, the slopes and the thresholds. Knots start near the quartiles.
   std::vector<float> x(rows * width);
   std::vector<double> values(2 * pairs);
   for (Index j = 0; j < width; ++j) {
-    const Feature& feature = design.features[j];
+    const Feature& feature = *inputs.all[j];
     for (Index row = 0; row < rows; ++row) x[row * width + j] = feature.x[row];
     const int quarter = (feature.grid.size + 1) / 4;
     values[2 * j + kLeft] = feature.grid.knots[quarter];
@@ -74,7 +97,7 @@ TrainResult descend(const Design& design, const ordinal::Response& response,
   for (Index epoch = 0, best_epoch = 0;; ++epoch) {
     execution.check();
     for (Index j = 0; j < width; ++j)
-      project(design.features[j], &values[2 * j], &values[pairs + 2 * j]);
+      project(*inputs.all[j], &values[2 * j], &values[pairs + 2 * j]);
     for (Index j = 1; j < train.thresholds(); ++j) {
       thresholds[j] = std::max(thresholds[j], thresholds[j - 1] + kLeastWidth);
     }
@@ -106,13 +129,20 @@ TrainResult descend(const Design& design, const ordinal::Response& response,
   }
 
   if (best.empty()) best = values;  // the loss was never a number
-  for (Index j = 0; j < width; ++j) {
-    result.model.knots.push_back({float(best[2 * j]), float(best[2 * j + 1])});
-    for (const double slope : {best[pairs + 2 * j], best[pairs + 2 * j + 1], 0.0}) {
-      result.model.values.push_back(slope);
+  Model& model = result.model;
+  model.knots.resize(design.features.size()), model.levels = Index(design.levels.size());
+  model.values.resize(model.slope_count());
+  for (Index k = 0; k < width; ++k) {
+    const double *knots = &best[2 * k], *slopes = knots + pairs;
+    if (k < Index(design.numbers.size())) {
+      model.knots[design.numbers[k]] = {float(knots[kLeft]), float(knots[kRight])};
+      std::copy_n(slopes, 2, &model.values[kSlots * design.numbers[k]]);
+    } else {
+      model.values[model.first_level() + inputs.all[k]->first_level] =
+          Inputs::kHeight * slopes[kRight];
     }
   }
-  result.model.values.insert(result.model.values.end(), best.begin() + 2 * pairs, best.end());
+  model.values.insert(model.values.end(), best.begin() + 2 * pairs, best.end());
   return result;
 }
 

@@ -1,88 +1,104 @@
 #include "hinge/design.hpp"
 
 #include <algorithm>
+#include <limits>
 #include <stdexcept>
-
-#include "support/products.hpp"
 
 namespace ordhinge::hinge {
 namespace {
 
-constexpr Index kFeaturesAtOnce = 16;  // so that each cache line of a C-ordered input is read once
-
-constexpr double kFlatWeight = 5;     // on the flat side of an inner knot
-constexpr double kAlmost = 1 - 1e-9;  // so that rounding in the weights does not move a knot
-
-struct Entry {
-  std::uint32_t key, row;
-};
-
-// Orders as the float does.
-std::uint32_t sort_key(float value) {
-  std::uint32_t bits;
-  value += 0.0f;  // -0 becomes 0
-  std::memcpy(&bits, &value, sizeof bits);
-  return bits ^ (bits >> 31 ? ~0u : 1u << 31);
-}
-
-// A radix sort, which keeps the time linear in the rows.
-void sort_entries(std::vector<Entry>& entries) {
-  std::vector<Entry> other(entries.size());
-  std::uint32_t starts[4][257] = {};
-  for (const Entry entry : entries) {
-    for (int digit = 0; digit < 4; ++digit) ++starts[digit][(entry.key >> 8 * digit & 255) + 1];
-  }
-  for (int digit = 0; digit < 4; ++digit) {
-    std::uint32_t* start = starts[digit];
-    for (int value = 1; value < 256; ++value) start[value] += start[value - 1];
-    for (const Entry entry : entries) other[start[entry.key >> 8 * digit & 255]++] = entry;
-    entries.swap(other);
-  }
-}
+constexpr double kFlatWeight = 5;  // on the flat side of an inner knot
 
 // The candidates are the extremes, and weighted quantiles of the range of inner knots.
-void place_candidates(Feature& feature, Index rows, const double* weights, double total,
-                      Support support) {
-  std::vector<Entry> sorted;
-  sorted.reserve(rows);
-  for (Index row = 0; row < rows; ++row) {
-    if (!weights || weights[row] > 0) sorted.push_back({sort_key(feature.x[row]), unsigned(row)});
-  }
-  sort_entries(sorted);
-  const Index count = Index(sorted.size());
-  const auto weight = [&](Index i) { return weights ? weights[sorted[i].row] : 1.0; };
-  const auto value = [&](Index i) { return feature.x[sorted[i].row]; };
-
-  // The first position from one end with `wanted` weight strictly before it, and that weight.
-  const auto past = [&](Index at, Index step, double wanted) {
-    double passed = 0;
-    do passed += weight(at), at += step;
-    while (at >= 0 && at < count &&
-           (passed < kAlmost * wanted || sorted[at].key == sorted[at - step].key));
-    return std::pair(at, passed);
+void place_candidates(Feature& feature, const Distribution& values, Support support) {
+  const auto value = [&](Index i) {
+    return feature.standardise(values[std::clamp<Index>(i, 0, values.size() - 1)].x);
   };
   const auto outermost = [&](double wanted) -> Knots {
-    return {value(std::min(past(0, 1, wanted).first, count - 1)),
-            value(std::max<Index>(past(count - 1, -1, wanted).first, 0))};
+    return {value(values.first_past(wanted)), value(values.last_before(wanted))};
   };
   feature.allowed = outermost(support.least), feature.usual = outermost(support.usual);
 
   const double flat_weight = std::min(support.least, kFlatWeight);
-  auto [first, below] = past(0, 1, flat_weight);
-  const auto [last, above] = past(count - 1, -1, flat_weight);
+  const Index first = values.first_past(flat_weight), last = values.last_before(flat_weight);
   Grid& grid = feature.grid;
   grid.append(value(0));
   if (first <= last && !feature.shape.linear) {
     constexpr int steps = Grid::kMost - 3;
-    const double span = total - below - above;
-    double passed = weight(first);
+    const double below = values.below(first), span = values.below(last + 1) - below;
     for (int step = 0; step < steps; ++step) {
-      while (first < last && passed * steps < kAlmost * span * step) passed += weight(++first);
-      grid.append(value(first));
+      grid.append(value(std::max(first, values.first_past(below + span * step / steps) - 1)));
     }
     grid.append(value(last));
   }
-  grid.append(value(count - 1));
+  grid.append(value(values.size() - 1));
+}
+
+void read_number(const Design& design, Feature& feature, Support support) {
+  Distribution values = design.input.distribution(feature.column, design.weights);
+  const Bulk bulk = values.find_bulk();
+  values.limit(bulk.limits);
+  feature.centre = bulk.centre, feature.scale = bulk.scale, feature.limits = bulk.limits;
+  feature.median = feature.standardise(bulk.median);
+  feature.two_valued = values.size() == 2;
+  for (Index row = 0; row < design.input.rows; ++row) {
+    const double value = design.input(row, feature.column);
+    if (std::isnan(value)) feature.blank_weight += design.weight(row);
+    feature.x[row] = std::isnan(value) ? feature.median : feature.standardise(value);
+  }
+  place_candidates(feature, values, support);
+  if (!feature.bends()) return;
+  feature.bins.resize(feature.x.size());
+  feature.grid.assign(feature.x.data(), Index(feature.x.size()), feature.bins.data());
+}
+
+void read_factor(const Design& design, Feature& feature) {
+  const int blank = feature.shape.levels;
+  for (Index row = 0; row < design.input.rows; ++row) {
+    const double code = design.input(row, feature.column);
+    if (code < 0 || code >= blank) throw std::invalid_argument("A level's code is out of range.");
+    feature.x[row] = float(std::isnan(code) ? blank : int(code));
+    if (std::isnan(code)) feature.blank_weight += design.weight(row);
+  }
+  feature.grid.append(0);
+}
+
+// It is not standardised, which would leave the effect of a few blanks almost free of the ridge.
+Feature make_marker(const Design& design, Index column) {
+  Feature marker;
+  marker.column = column, marker.limits = {0, 1};
+  marker.two_valued = true;
+  marker.x.resize(padded(design.input.rows));
+  for (Index row = 0; row < design.input.rows; ++row) {
+    if (std::isnan(design.input(row, column))) marker.x[row] = 1;
+  }
+  marker.grid.append(0), marker.grid.append(1);
+  marker.allowed = marker.usual = {1, 0};
+  return marker;
+}
+
+// Every level is shrunk toward their common mean, so that none is special and a rare one cannot
+// stray. With two levels of equal size, that is the ridge on a standardised 0/1 column.
+void add_levels(Design& design, Feature& feature, const int* signs, Index position) {
+  const int count = feature.shape.levels;
+  feature.first_level = Index(design.levels.size());
+  design.levels.resize(feature.first_level + count + 1);
+  Level* levels = &design.levels[feature.first_level];
+  for (Index row = 0; row < design.input.rows; ++row) {
+    const Index code = Index(feature.x[row]);
+    levels[code].weight += design.weight(row);
+    design.row_levels[row * design.factors + position] = std::uint32_t(feature.first_level + code);
+  }
+  double alike = 0;  // the chance that two rows share their level
+  for (int k = 0; k <= count; ++k) alike += std::pow(levels[k].weight / design.total_weight, 2);
+  const bool any_sign = std::any_of(signs, signs + count, [](int sign) { return sign != 0; });
+  for (int k = 0; k <= count; ++k) {
+    levels[k].ridge_share = std::max(1 - alike, 0.5);
+    levels[k].sign = k < count ? signs[k] : 0, levels[k].signed_factor = any_sign;
+  }
+  std::find_if(levels, levels + count, [](const Level& level) {
+    return level.weight > 0;
+  })->reference = true;
 }
 
 }  // namespace
@@ -93,6 +109,13 @@ double Input::operator()(Index row, Index feature) const {
     return double(value);
   };
   return single ? read(0.0f) : read(0.0);
+}
+
+Distribution Input::distribution(Index feature, const double* weights) const {
+  std::vector<double> values(rows);
+  for (Index row = 0; row < rows; ++row) values[row] = (*this)(row, feature);
+  return {values, weights,
+          single ? std::numeric_limits<float>::epsilon() : std::numeric_limits<double>::epsilon()};
 }
 
 int Grid::find(float knot) const {
@@ -121,92 +144,47 @@ bool Feature::is_free(Knots knots, int slot) const {
 }
 
 Design::Design(const Input& input, const double* weights, const std::vector<Shape>& shapes,
-               Support support, Execution& execution)
+               const std::vector<int>& level_signs, Support support, Execution& execution)
     : input(input), weights(weights), features(input.features) {
-  const auto weight = [&](Index row) { return weights ? weights[row] : 1.0; };
-  double& total = total_weight;
-  Index origin = 0;  // a row with weight
-  for (Index row = input.rows; row-- > 0;) {
-    total += weight(row);
-    if (weight(row) > 0) origin = row;
-  }
-
-  execution.for_each(ceil_div(input.features, kFeaturesAtOnce), [&](Index task, int) {
-    const Index first = task * kFeaturesAtOnce;
-    const Index count = std::min(kFeaturesAtOnce, input.features - first);
-    Feature* group = &features[first];
-    const auto for_each_column = [&](auto&& body) {
-      for_each_block({0, input.rows}, [&](Rows block) {
-        for (Index j = 0; j < count; ++j) {
-          double centred[kBlockRows];
-          for (Index row = block.begin; row < block.end; ++row) {
-            centred[row - block.begin] =
-                weight(row) > 0 ? input(row, first + j) - group[j].centre : 0;
-          }
-          body(j, block, centred);
-        }
-      });
-      execution.check();
-    };
-    // Moments about a data value leave a constant column exactly 0.
-    double sums[kFeaturesAtOnce] = {}, squares[kFeaturesAtOnce] = {};
-    for (Index j = 0; j < count; ++j) group[j].centre = input(origin, first + j);
-    for_each_column([&](Index j, Rows block, const double* centred) {
-      double sum = 0, square = 0;
-#pragma omp simd reduction(+ : sum, square)
-      for (Index i = 0; i < block.size(); ++i) {
-        const double weighted = weight(block.begin + i) * centred[i];
-        sum += weighted, square += weighted * centred[i];
-      }
-      sums[j] += sum, squares[j] += square;
-    });
-    for (Index j = 0; j < count; ++j) {
-      const double mean = sums[j] / total, variance = squares[j] / total - mean * mean;
-      if (!std::isfinite(variance)) {
-        throw std::invalid_argument("A feature's values are too large to square; rescale it.");
-      }
-      group[j].centre += mean;
-      group[j].scale = variance > 0 ? std::sqrt(variance) : 1;
-      group[j].x.resize(padded(input.rows));
-    }
-    for_each_column([&](Index j, Rows block, const double* centred) {
-      const double factor = 1 / group[j].scale;
-      float* x = group[j].x.data() + block.begin;
-      for (Index i = 0; i < block.size(); ++i) x[i] = float(centred[i] * factor);
-    });
-  });
-
-  execution.for_each(input.features, [&](Index j, int) {
-    features[j].shape = shapes[j];
-    place_candidates(features[j], input.rows, weights, total, support);
-    execution.check();
-  });
+  for (Index row = 0; row < input.rows; ++row) total_weight += weight(row);
   execution.for_each(input.features, [&](Index j, int) {
     Feature& feature = features[j];
-    if (!feature.bends()) return;
-    feature.bins.resize(feature.x.size());
-    feature.grid.assign(feature.x.data(), Index(feature.x.size()), feature.bins.data());
+    feature.shape = shapes[j], feature.column = j;
+    feature.x.resize(padded(input.rows));
+    feature.is_factor() ? read_factor(*this, feature) : read_number(*this, feature, support);
+    execution.check();
   });
+  for (const Shape& shape : shapes) factors += shape.levels > 0;
+  row_levels.resize(padded(input.rows) * factors);
+  const int* signs = level_signs.data();
+  for (Index j = 0, position = 0; j < Index(features.size()); ++j) {
+    if (features[j].is_factor()) {
+      add_levels(*this, features[j], signs, position++);
+      signs += features[j].shape.levels;
+      continue;
+    }
+    numbers.push_back(j);
+    if (features[j].blank_weight > 0 && features[j].blank_weight < total_weight) {
+      features[j].marker = Index(features.size());
+      features.push_back(make_marker(*this, j));
+    }
+  }
 }
 
-Sides<double> Design::in_input_units(Index j, Knots knots) const {
+double Design::in_input_units(Index j, float knot) const {
   const Feature& feature = features[j];
-  const auto convert = [&](float knot) {
-    for (Index row = 0; row < input.rows; ++row) {
-      if (feature.x[row] == knot && (!weights || weights[row] > 0)) return input(row, j);
-    }
-    return feature.centre + feature.scale * knot;
-  };
-  const double left = convert(knots.left);
-  return {left, std::max(left, convert(knots.right))};
+  if (knot <= feature.minimum()) return feature.limits.left;
+  if (knot >= feature.maximum()) return feature.limits.right;
+  for (Index row = 0; row < input.rows; ++row) {
+    if (feature.x[row] == knot && weight(row) > 0 && !std::isnan(input(row, j)))
+      return input(row, j);
+  }
+  return feature.centre + feature.scale * knot;
 }
 
 Extent Design::extent(Index j, Sides<double> input_knots) const {
   const Feature& feature = features[j];
-  const auto standard = [&](double knot) {
-    return float((knot - feature.centre) * (1 / feature.scale));
-  };
-  const Knots knots{standard(input_knots.left), standard(input_knots.right)};
+  const Knots knots{feature.standardise(input_knots.left), feature.standardise(input_knots.right)};
   const float* x = feature.x.data();
   double below = 0, between = 0, above = 0;
 #pragma omp simd reduction(+ : below, between, above)
@@ -215,7 +193,25 @@ Extent Design::extent(Index j, Sides<double> input_knots) const {
     const double left = x[row] < knots.left ? weight : 0, right = x[row] > knots.right ? weight : 0;
     below += left, above += right, between += weight - left - right;
   }
-  return {in_input_units(j, {feature.minimum(), feature.maximum()}), below, between, above};
+  double& with_blanks = feature.median < knots.left    ? below
+                        : feature.median > knots.right ? above
+                                                       : between;
+  with_blanks = std::max(with_blanks - feature.blank_weight, 0.0);
+  return {below, between, above};
+}
+
+double Design::mean(const Piece& piece) const {
+  const Feature& feature = features[piece.feature];
+  double sum = 0;
+  for_each_block({0, input.rows}, [&](Rows block) {
+    alignas(64) double values[kBlockRows];
+    for (Index i = 0; i < block.size(); ++i) values[i] = weight(block.begin + i);
+    piece.multiply(feature.x.data() + block.begin, block.size(), values);
+    sum += Eigen::Map<Vector<double>, Eigen::Aligned64>(values, block.size()).sum();
+  });
+  const float blank = feature.is_factor() ? float(feature.shape.levels) : feature.median;
+  const double rest = total_weight - feature.blank_weight;
+  return rest > 0 ? (sum - feature.blank_weight * piece(blank)) / rest : 0;
 }
 
 }  // namespace ordhinge::hinge

@@ -9,6 +9,7 @@ namespace ordhinge::hinge {
 namespace {
 
 constexpr int kMostNewtonSteps = 100, kMostGradientSteps = 200, kMostHalvings = 30;
+constexpr double kFaintRidge = 1e-9;     // for each row; it is too light to fix a factor's height
 constexpr double kResidualShare = 1e-2;  // of the squared residual, at which a solve stops
 
 using Values = std::vector<double>;
@@ -50,6 +51,41 @@ void add_moments(const Feature& feature, Knots knots, const Scalar* factor, Rows
                    }).left;
 }
 
+// Calls body(count), with a count that the compiler knows if it is small.
+template <int Count = 8, class Body>
+void with_count(Index count, Body&& body) {
+  if constexpr (Count == 0) {
+    if (count > 0) body(count);
+  } else {
+    count == Count ? body(std::integral_constant<Index, Count>{})
+                   : with_count<Count - 1>(count, body);
+  }
+}
+
+// Row by row, so that the sums of different factors do not wait for each other.
+template <class Scalar>
+void add_to_levels(const Design& design, const Scalar* factor, Rows block, double* sums) {
+  with_count(design.factors, [&](auto count) {
+    const std::uint32_t* levels = design.row_levels.data() + block.begin * count;
+    for (Index i = 0; i < block.size(); ++i, levels += count) {
+      const double value = factor[i];
+      for (Index k = 0; k < count; ++k) sums[levels[k]] += value;
+    }
+  });
+}
+
+template <class Scalar>
+void add_level_effects(const Design& design, const double* effects, Rows block, Scalar* scores) {
+  with_count(design.factors, [&](auto count) {
+    const std::uint32_t* levels = design.row_levels.data() + block.begin * count;
+    for (Index i = 0; i < block.size(); ++i, levels += count) {
+      double sum = effects[levels[0]];
+      for (Index k = 1; k < count; ++k) sum += effects[levels[k]];
+      scores[i] += Scalar(sum);
+    }
+  });
+}
+
 }  // namespace
 
 // The gradient and Hessian at the current point, in the slopes that may move and the thresholds.
@@ -66,25 +102,37 @@ struct Fit<Scalar>::NewtonSystem {
       add_columns<1>(curvature, block, out + slopes);
       add_columns<2>(curvature, block, out + 2 * slopes);
     });
+    for (Index k = 0; k < slopes; ++k) rules.push_back(fit.rule(model, k));
     gradient.resize(size), means.resize(slopes), inverse_curves.resize(slopes);
     std::copy_n(fit.threshold_terms_.data(), size - slopes, gradient.data() + slopes);
     for (Index k = 0; k < slopes; ++k) {
-      const Feature& feature = fit.design_.features[k / kSlots];
-      const int slot = int(k % kSlots);
-      const double slope = sums[k] + fit.penalty_.ridge * model.values[k];
-      const bool at_bound = model.values[k] == 0 && slope * feature.sign(slot) > 0;
-      if (at_bound || !feature.is_free(model.knots[k / kSlots], slot)) continue;
+      const double slope = sums[k] + rules[k].ridge * model.values[k];
+      const bool at_bound = model.values[k] == 0 && slope * rules[k].sign > 0;
+      if (at_bound || !rules[k].free) continue;
       gradient[k] = slope;
       means[k] = sums[slopes + k] / std::max(sums[3 * slopes], 1e-300);
-      const double spread = sums[2 * slopes + k] - means[k] * sums[slopes + k];
-      inverse_curves[k] = 1 / (std::max(spread, 0.0) + fit.penalty_.ridge);
+      // A level's column is its own square. It is not centred in its factor, whose levels are
+      // uncorrelated as they stand.
+      const bool level = k >= model.first_level() && k < model.first_extra();
+      const double spread =
+          level ? sums[slopes + k] : sums[2 * slopes + k] - means[k] * sums[slopes + k];
+      inverse_curves[k] = 1 / (std::max(spread, 0.0) + rules[k].ridge);
     }
   }
 
   template <int Power>
   void add_columns(const Scalar* factor, Rows block, double* sums) const {
-    for (Index j = 0; j < Index(model.knots.size()); ++j) {
-      add_moments<Power>(fit.design_.features[j], model.knots[j], factor, block, sums + kSlots * j);
+    const Design& design = fit.design_;
+    for (const Index j : design.numbers) {
+      add_moments<Power>(design.features[j], model.knots[j], factor, block, sums + kSlots * j);
+    }
+    if (Power == 1) add_to_levels(design, factor, block, sums + model.first_level());
+    sums += model.first_extra();
+    for (const Extra& extra : model.extras) {
+      alignas(64) Scalar terms[kBlockRows];
+      std::copy_n(factor, block.size(), terms);
+      for (int power = 0; power < Power; ++power) design.multiply(extra, block, terms);
+      *sums++ += Eigen::Map<Vector<Scalar>, Eigen::Aligned64>(terms, block.size()).sum();
     }
   }
 
@@ -100,7 +148,7 @@ struct Fit<Scalar>::NewtonSystem {
       fit.likelihood_.slope_change(fit.curvature_, thresholds, block, change);
       add_columns<1>(change + block.begin, block, out);
     });
-    for (Index k = 0; k < slopes; ++k) product[k] += fit.penalty_.ridge * direction[k];
+    for (Index k = 0; k < slopes; ++k) product[k] += rules[k].ridge * direction[k];
     for (Index j = 0; j < size - slopes; ++j) {
       product[slopes + j] += diagonal()[j] * thresholds[j];
       if (j == 0) continue;
@@ -157,6 +205,7 @@ struct Fit<Scalar>::NewtonSystem {
   Fit& fit;
   const Model& model;
   Index slopes, size;
+  std::vector<Rule> rules;
   Values gradient, means, inverse_curves, pivots;
 };
 
@@ -178,6 +227,7 @@ Model Fit<Scalar>::start() const {
   for (const Feature& feature : design_.features) {
     model.knots.push_back({feature.minimum(), feature.minimum()});
   }
+  model.levels = Index(design_.levels.size());
   model.values.resize(model.slope_count());
   for (const double threshold : likelihood_.marginal_thresholds())
     model.values.push_back(threshold);
@@ -185,10 +235,34 @@ Model Fit<Scalar>::start() const {
 }
 
 template <class Scalar>
+typename Fit<Scalar>::Rule Fit<Scalar>::rule(const Model& model, Index k) const {
+  if (k >= model.first_extra()) {
+    return {penalty_.extra_ridge, model.extras[k - model.first_extra()].sign, true};
+  }
+  if (k >= model.first_level()) {
+    const Level& level = design_.levels[k - model.first_level()];
+    const bool held = level.reference && (level.signed_factor || penalty_.ridge < kFaintRidge);
+    return {penalty_.ridge * level.ridge_share, level.sign, level.weight > 0 && !held};
+  }
+  const Feature& feature = design_.features[k / kSlots];
+  const int slot = int(k % kSlots);
+  return {model.ridge(k / kSlots, penalty_), feature.sign(slot),
+          feature.is_free(model.knots[k / kSlots], slot)};
+}
+
+template <class Scalar>
 void Fit<Scalar>::write_scores(const Model& model, const double* slopes, Rows block) {
   Scalar* scores = scores_.data() + block.begin;
   std::fill_n(scores, block.size(), Scalar(0));
-  for (Index j = 0; j < Index(model.knots.size()); ++j) {
+  add_level_effects(design_, slopes + model.first_level(), block, scores);
+  const double* coefficient = slopes + model.first_extra();
+  for (const Extra& extra : model.extras) {
+    Scalar terms[kBlockRows];
+    std::fill_n(terms, block.size(), Scalar(*coefficient++));
+    design_.multiply(extra, block, terms);
+    for (Index i = 0; i < block.size(); ++i) scores[i] += terms[i];
+  }
+  for (const Index j : design_.numbers) {
     const Curve<Scalar> curve = make_curve<Scalar>(model.knots[j], slopes + kSlots * j);
     const float* x = design_.features[j].x.data() + block.begin;
     if (curve.middle_slope == 0) {
@@ -211,8 +285,10 @@ double Fit<Scalar>::evaluate(const Model& model) {
                                    write_scores(model, slopes, block);
                                    *sum += likelihood_.loss(thresholds, scores_.data(), block);
                                  })[0] +
-                 likelihood_.width_loss(thresholds) +
-                 penalty_.ridge / 2 * std::inner_product(slopes, thresholds, slopes, 0.0);
+                 likelihood_.width_loss(thresholds);
+  for (Index k = 0; k < model.slope_count(); ++k) {
+    value += rule(model, k).ridge / 2 * slopes[k] * slopes[k];
+  }
   for (Index j = 0; j < Index(model.knots.size()); ++j) {
     value += design_.features[j].cost(model.knots[j].left, kLeft, penalty_.tail) +
              design_.features[j].cost(model.knots[j].right, kRight, penalty_.tail);
@@ -242,6 +318,21 @@ void Fit<Scalar>::differentiate(const Model& model) {
 }
 
 template <class Scalar>
+void Fit<Scalar>::expand(const Model& model, std::vector<float>& residuals,
+                         std::vector<float>& curvatures) {
+  differentiate(model);
+  residuals.resize(slopes_.size()), curvatures.resize(slopes_.size());
+  const auto total = Scalar(total_weight());
+  for_each_block(likelihood_.rows(), [&](Rows block) {
+    Scalar curvature[kBlockRows];
+    score_curvature(curvature_, block, curvature);
+    for (Index i = 0, row = block.begin; row < block.end; ++i, ++row) {
+      residuals[row] = float(-total * slopes_[row]), curvatures[row] = float(total * curvature[i]);
+    }
+  });
+}
+
+template <class Scalar>
 double Fit<Scalar>::refit(Model& model, double value, double tolerance) {
   tolerance /= total_weight();
   const double rounding = 8 * std::numeric_limits<Scalar>::epsilon();
@@ -257,8 +348,7 @@ double Fit<Scalar>::refit(Model& model, double value, double tolerance) {
     for (; halvings < kMostHalvings; ++halvings) {
       for (Index k = 0; k < system.size; ++k) {
         double& moved = model.values[k] = from[k] - std::ldexp(step[k], -halvings);
-        if (k < system.slopes && moved * design_.features[k / kSlots].sign(k % kSlots) < 0)
-          moved = 0;
+        if (k < system.slopes && moved * system.rules[k].sign < 0) moved = 0;
       }
       value = evaluate(model);
       if (value <= before * (1 + rounding)) break;

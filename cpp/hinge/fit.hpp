@@ -35,7 +35,12 @@ class Fit {
   // that spans that many of its steps either side of each knot.
   bool sweep(Model& model, double damping, double reach);
 
+  // The quadratic model at the current point, on the summed scale: a change d of a row's score
+  // lowers the loss by residual * d - curvature * d^2 / 2.
+  void expand(const Model& model, std::vector<float>& residuals, std::vector<float>& curvatures);
+
   double total_weight() const { return likelihood_.total_weight(); }
+  Penalty penalty() const { return penalty_ / (1 / total_weight()); }
   void set_penalty(Penalty penalty) { penalty_ = penalty / total_weight(); }
 
  private:
@@ -44,6 +49,14 @@ class Fit {
   // Returns the `size` sums that body(block, sums) adds to, the same for any number of threads.
   template <class Body>
   std::vector<double> sum_over_blocks(Index size, Body&& body) const;
+
+  // The ridge on one of a model's slopes, the sign that it must have, and whether it may move.
+  struct Rule {
+    double ridge;
+    int sign;
+    bool free;
+  };
+  Rule rule(const Model& model, Index slope) const;
 
   void write_scores(const Model& model, const double* slopes, Rows block);
   void differentiate(const Model& model);

@@ -2,7 +2,7 @@
 //
 // With curvature w and residual z a row, the change c + curve(x) of the score lowers the loss by
 // sum(z change - w change^2 / 2) - ridge |slopes|^2 / 2. Sums over bins give the exact optimum of
-// c and the slopes for every ordered pair of knots; docs/nn-mars-method.md has the formulas.
+// c and the slopes for every ordered pair of knots.
 #pragma once
 
 #include "hinge/design.hpp"
@@ -11,7 +11,37 @@ namespace ordhinge::hinge {
 
 struct BinSums {
   double w, z, wx, zx, wxx;
+
+  void operator+=(const BinSums& other) {
+    w += other.w, z += other.z, wx += other.wx, zx += other.zx, wxx += other.wxx;
+  }
 };
+constexpr Index kBinSize = sizeof(BinSums) / sizeof(double);
+
+// Adds a block's rows to the sums of `size` bins, which lie as an array of BinSums does.
+template <int Most, class Scalar>
+void add_to_bins(const float* x, const std::uint8_t* bins, const Scalar* curvature,
+                 const Scalar* slope, Index count, int size, double* sums) {
+  using Four = Eigen::Array<Scalar, 4, 1>;
+  Four moments[Most];
+  Scalar squares[Most], terms[kBlockRows][4], square[kBlockRows];
+  std::fill_n(moments, size, Four::Zero()), std::fill_n(squares, size, Scalar(0));
+  for (Index i = 0; i < count; ++i) {
+    const Scalar w = curvature[i], z = -slope[i], wx = w * x[i];
+    terms[i][0] = w, terms[i][1] = z, terms[i][2] = wx, terms[i][3] = z * x[i];
+    square[i] = wx * x[i];
+  }
+#pragma GCC unroll 4
+  for (Index i = 0; i < count; ++i) {
+    const Index bin = bins[i];
+    moments[bin] += Eigen::Map<const Four>(terms[i]);
+    squares[bin] += square[i];
+  }
+  for (Index bin = 0; bin < size; ++bin) {
+    for (Index k = 0; k < 4; ++k) sums[kBinSize * bin + k] += moments[bin][k];
+    sums[kBinSize * bin + 4] += squares[bin];
+  }
+}
 
 struct ScanResult {
   Knots knots;

@@ -5,8 +5,6 @@
 namespace ordhinge::hinge {
 namespace {
 
-constexpr Index kBinSize = sizeof(BinSums) / sizeof(double);
-
 // Evenly spaced candidates around each inner knot, which stays among them.
 Grid zoomed_grid(const Feature& feature, Knots knots, double reach) {
   constexpr int kSide = (Grid::kMost - 4) / 4;
@@ -26,30 +24,6 @@ Grid zoomed_grid(const Feature& feature, Knots knots, double reach) {
   Grid grid;
   std::for_each(candidates, end, [&](float knot) { grid.append(knot); });
   return grid;
-}
-
-template <class Scalar>
-void add_to_bins(const float* x, const std::uint8_t* bins, const Scalar* curvature,
-                 const Scalar* slope, Index count, double* sums) {
-  using Four = Eigen::Array<Scalar, 4, 1>;
-  Four moments[Grid::kMost];
-  Scalar squares[Grid::kMost] = {}, terms[kBlockRows][4], square[kBlockRows];
-  std::fill_n(moments, Grid::kMost, Four::Zero());
-  for (Index i = 0; i < count; ++i) {
-    const Scalar w = curvature[i], z = -slope[i], wx = w * x[i];
-    terms[i][0] = w, terms[i][1] = z, terms[i][2] = wx, terms[i][3] = z * x[i];
-    square[i] = wx * x[i];
-  }
-#pragma GCC unroll 4
-  for (Index i = 0; i < count; ++i) {
-    const Index bin = bins[i];
-    moments[bin] += Eigen::Map<const Four>(terms[i]);
-    squares[bin] += square[i];
-  }
-  for (Index bin = 0; bin < Grid::kMost; ++bin) {
-    for (Index k = 0; k < 4; ++k) sums[kBinSize * bin + k] += moments[bin][k];
-    sums[kBinSize * bin + 4] += squares[bin];
-  }
 }
 
 }  // namespace
@@ -93,12 +67,13 @@ bool Fit<Scalar>::sweep(Model& model, double damping, double reach) {
       std::uint8_t fine[kBlockRows];
       if (reach > 0) grid.assign(x, block.size(), fine);
       const std::uint8_t* bins = reach > 0 ? fine : feature.bins.data() + block.begin;
-      add_to_bins(x, bins, curvature, slope, block.size(), out);
+      add_to_bins<Grid::kMost>(x, bins, curvature, slope, block.size(), grid.size, out);
     });
     BinSums bins[Grid::kMost];
     std::memcpy(bins, sums.data(), sizeof bins);
 
-    const ScanResult best = scan_knots(feature, grid, bins, knots, penalty_);
+    const ScanResult best =
+        scan_knots(feature, grid, bins, knots, {model.ridge(j, penalty_), penalty_.tail});
     moved |= best.knots.left != knots.left || best.knots.right != knots.right;
     knots = best.knots;
     std::copy(best.slopes.begin(), best.slopes.end(), slopes);

@@ -2,19 +2,15 @@
 
 #include <numeric>
 
-#include "hinge/fit.hpp"
+#include "hinge/knot_search.hpp"
+#include "hinge/rounds.hpp"
 
 namespace ordhinge::hinge {
 namespace {
 
 using ordinal::Response;
 
-// Falls of the summed loss that are too small to go on for. A useless parameter gains about 0.5.
-constexpr double kRoughNewton = 1, kResampleNewton = 1e-2, kExactNewton = 1e-8;
-constexpr double kSweepGainPerFeature = 0.02;
-
-constexpr int kColdSweeps = 10, kWarmSweeps = 2, kMostDampings = 3, kZooms = 3;
-constexpr double kDampingFactor = 3, kZoomFactor = 4;
+constexpr double kResampleNewton = 1e-2, kExactNewton = 1e-8;  // like kRoughNewton
 constexpr double kLeastRidge = 1e-10;  // times the rows: it makes every solve well posed
 
 constexpr double kTailCost = 2;  // of a knot with few rows beyond it
@@ -23,49 +19,7 @@ constexpr Index kPatience = 2;   // penalties tried past the best one
 constexpr double kNoise = 2;     // summed held-out losses this close are not told apart
 constexpr double kLevel = 0.25;  // and two steps that move the loss less have gone nowhere
 
-double weight_of(const Response& response, Index row) {
-  return response.weights ? response.weights[row] : 1;
-}
-
-std::vector<double> listed_weights(const Response& whole, RowList list) {
-  std::vector<double> weights(whole.rows);
-  for (Index i = 0; i < list.size; ++i) weights[list.rows[i]] += weight_of(whole, list.rows[i]);
-  return weights;
-}
-
-// Sweeps and refits from the current point for as long as that helps, and leaves `model` current.
-template <class Scalar>
-double move_knots(Fit<Scalar>& fit, Model& model, double value, int sweeps, double reach) {
-  const double enough = kSweepGainPerFeature * double(model.knots.size()) / fit.total_weight();
-  double damping = 1;
-  for (int failures = 0; sweeps > 0;) {
-    Model trial = model;
-    const bool moved = fit.sweep(trial, damping, reach);
-    double trial_value = fit.evaluate(trial);
-    if (trial_value < kInfinity) trial_value = fit.refit(trial, trial_value, kRoughNewton);
-    const double gain = value - trial_value;
-    if (gain >= 0) {
-      model = std::move(trial), value = trial_value, --sweeps;
-    } else {
-      fit.evaluate(model);
-      damping *= kDampingFactor, ++failures;
-    }
-    if (!moved || std::fabs(gain) < enough || failures > kMostDampings) break;
-  }
-  return value;
-}
-
-template <class Scalar>
-Model fit_model(Fit<Scalar>& fit, double tolerance) {
-  Model model = fit.start();
-  double value = fit.refit(model, fit.evaluate(model), kRoughNewton);
-  value = move_knots(fit, model, value, kColdSweeps, 0);
-  for (int zoom = 0; zoom < kZooms; ++zoom) {
-    value = move_knots(fit, model, value, kWarmSweeps, std::pow(kZoomFactor, -zoom));
-  }
-  fit.refit(model, value, tolerance);
-  return model;
-}
+constexpr Index kLargeRows = 2000;  // from here on, sampling error dwarfs single precision's
 
 // The mean position on the path, with each penalty weighted by how well it predicts, is steadier
 // than the best one. It is rounded to half a step, so that rounding errors do not move it.
@@ -92,14 +46,13 @@ void cross_validate(const Design& design, const Response& response, const TrainO
   for (const double penalty : options.penalties) {
     execution.for_each(folds, [&](Index fold, int) {
       const Split& split = options.splits[fold];
-      Fit<float> fit(design, Reweighted(response, split.train, Reweighted::kTrainTrace).response(),
-                     {penalty, kTailCost}, execution);
+      Fit<float> fit =
+          fit_to_training_rows(design, response, split, {penalty, kTailCost}, execution);
       Model& model = models[fold];
       if (path.empty()) model = fit.start();
       const double value = fit.refit(model, fit.evaluate(model), kRoughNewton);
       move_knots(fit, model, value, kWarmSweeps, 0);
-      const ordinal::Likelihood<float> test(
-          Reweighted(response, split.test, Reweighted::kTestTrace).response());
+      const auto test = test_likelihood(response, split);
       losses[fold] = fit.loss_under(test, model), weights[fold] = test.total_weight();
     });
     const double weight = std::accumulate(weights.begin(), weights.end(), 0.0);
@@ -115,17 +68,26 @@ void cross_validate(const Design& design, const Response& response, const TrainO
   result.penalty = choose_penalty(options.penalties, path, rows);
 }
 
+Penalty penalty_of(const Design& design, double ridge) {
+  return {std::max(ridge, kLeastRidge * design.total_weight), ridge > 0 ? kTailCost : 0};
+}
+
 template <class Scalar>
-void finish(const Design& design, const Response& response, TrainResult& result,
-            Execution& execution) {
-  const double least = kLeastRidge * design.total_weight;
-  Fit<Scalar> fit(design, response,
-                  {std::max(result.penalty, least), result.penalty > 0 ? kTailCost : 0}, execution);
-  result.model = fit_model(fit, kExactNewton);
+void finish(const Design& design, const Response& response, const TrainOptions& options,
+            TrainResult& result, Execution& execution) {
+  Penalty penalty = penalty_of(design, result.penalty);
+  Model& model = result.model;
+  const bool grows = options.pieces.most > 0 || options.products.most > 0;
+  if (grows) model = grow_model(design, response, options, penalty, execution);
+  if (grows && options.penalties.size() > 1) result.penalty = penalty.ridge;
+  Fit<Scalar> fit(design, response, penalty, execution);
+  if (!grows) model = fit.start();
+  const double value = grows ? fit.evaluate(model) : place_knots(fit, model);
+  fit.refit(model, zoom_knots(fit, model, value), kExactNewton);
   if (result.penalty > 0) return;
   // Slopes that only the least ridge holds back grow when it shrinks.
   Model freer = result.model;
-  fit.set_penalty({least / 100, 0});
+  fit.set_penalty({penalty.ridge / 100, 0});
   fit.refit(freer, fit.evaluate(freer), kExactNewton * 1e-4);
   for (Index k = 0; k < freer.slope_count(); ++k) {
     const double slope = result.model.values[k];
@@ -135,38 +97,20 @@ void finish(const Design& design, const Response& response, TrainResult& result,
 
 }  // namespace
 
-Reweighted::Reweighted(const Response& whole, std::vector<double> weights, double trace)
-    : whole_(whole), weights_(std::move(weights)) {
-  bool present[ordinal::kMaxClasses] = {};
-  for (Index row = 0; row < whole.rows; ++row) {
-    if (weights_[row] > 0) present[whole.labels[row]] = true;
-  }
-  if (std::count(present, present + whole.classes, true) == whole.classes) return;
-  std::vector<double> totals(whole.classes);
-  for (Index row = 0; row < whole.rows; ++row) totals[whole.labels[row]] += weight_of(whole, row);
-  for (Index row = 0; row < whole.rows; ++row) {
-    const Index label = whole.labels[row];
-    if (!present[label])
-      weights_[row] = trace * weight_of(whole, row) / std::max(totals[label], 1.0);
-  }
-}
-
-Reweighted::Reweighted(const Response& whole, RowList list, double trace)
-    : Reweighted(whole, listed_weights(whole, list), trace) {}
-
 TrainResult train(const Design& design, const Response& response, const TrainOptions& options,
                   Execution& execution) {
   TrainResult result;
   result.penalty = options.penalties[0];
   if (options.penalties.size() > 1) cross_validate(design, response, options, result, execution);
-  const bool single = design.input.single && result.penalty > 0;
-  (single ? finish<float> : finish<double>)(design, response, result, execution);
+  const bool single =
+      (design.input.single || design.input.rows >= kLargeRows) && result.penalty > 0;
+  (single ? finish<float> : finish<double>)(design, response, options, result, execution);
   return result;
 }
 
 std::vector<Model> train_resamples(const Design& design, const Response& response,
                                    const double* weights, Index count, double penalty,
-                                   Execution& execution) {
+                                   const std::vector<Extra>& extras, Execution& execution) {
   std::vector<Model> models(count);
   execution.for_each(count, [&](Index resample, int) {
     const double* first = weights + resample * response.rows;
@@ -174,8 +118,10 @@ std::vector<Model> train_resamples(const Design& design, const Response& respons
         design,
         Reweighted(response, std::vector(first, first + response.rows), Reweighted::kTrainTrace)
             .response(),
-        {std::max(penalty, kLeastRidge * design.total_weight), 0}, execution);
-    models[resample] = fit_model(fit, kResampleNewton);
+        {penalty_of(design, penalty).ridge, 0}, execution);
+    Model& model = models[resample] = fit.start();
+    for (const Extra& extra : extras) model.add(extra);
+    fit.refit(model, zoom_knots(fit, model, place_knots(fit, model)), kResampleNewton);
     execution.advance();
   });
   return models;

@@ -1,24 +1,22 @@
 // Training NN-MARS: the knot scan with its choice of penalty, and the paper's gradient descent.
 #pragma once
 
-#include "hinge/design.hpp"
-#include "ordinal/likelihood.hpp"
+#include "hinge/splits.hpp"
 
 namespace ordhinge::hinge {
 
-// Row numbers. A row that is listed twice counts twice.
-struct RowList {
-  const std::int64_t* rows;
-  Index size;
-};
+constexpr Index kMostPieces = 40, kMostProducts = 100;  // that testing may add: to a curve; in all
 
-struct Split {
-  RowList train, test;
+// How many extra terms of one sort a model may have.
+struct Allowance {
+  Index most = 0;
+  bool tested = false;  // they enter only while the splits' held-out loss gains
 };
 
 struct TrainOptions {
   std::vector<double> penalties;  // falling; with more than one, the splits choose
   std::vector<Split> splits;
+  Allowance pieces, products;  // for each feature, and in all
 };
 
 struct TrainResult {
@@ -32,10 +30,11 @@ TrainResult train(const Design& design, const ordinal::Response& response,
                   const TrainOptions& options, Execution& execution);
 
 // One model for each of `count` weightings of the rows, which lie one after the other. Knots
-// in the tails cost nothing here, so that intervals can reach there.
+// in the tails cost nothing here, so that intervals can reach there. Each has the given extra
+// terms.
 std::vector<Model> train_resamples(const Design& design, const ordinal::Response& response,
                                    const double* weights, Index count, double penalty,
-                                   Execution& execution);
+                                   const std::vector<Extra>& extras, Execution& execution);
 
 struct DescentOptions {
   double penalty, learning_rate;
@@ -46,23 +45,5 @@ struct DescentOptions {
 
 TrainResult descend(const Design& design, const ordinal::Response& response,
                     const DescentOptions& options, Execution& execution);
-
-// A response under other weights. A class that they leave out keeps at most `trace` of one row's
-// weight, so that every model has all the thresholds.
-class Reweighted {
- public:
-  static constexpr double kTrainTrace = 1e-2, kTestTrace = 1e-9;
-
-  Reweighted(const ordinal::Response& whole, std::vector<double> weights, double trace);
-  Reweighted(const ordinal::Response& whole, RowList list, double trace);
-
-  ordinal::Response response() const {
-    return {whole_.labels, weights_.data(), whole_.rows, whole_.classes};
-  }
-
- private:
-  ordinal::Response whole_;
-  std::vector<double> weights_;
-};
 
 }  // namespace ordhinge::hinge

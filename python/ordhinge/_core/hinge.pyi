@@ -17,6 +17,7 @@ def backward(
     inputs: bool,
     threads: int,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]: ...
+def find_bulks(x: np.ndarray) -> np.ndarray: ...
 
 class Problem:
     def __init__(
@@ -26,10 +27,17 @@ class Problem:
         classes: int,
         weights: np.ndarray | None,
         shapes: np.ndarray,
+        level_signs: Sequence[int],
         support: tuple[float, float],
         threads: int,
     ) -> None: ...
-    def train(self, penalties: Sequence[float], splits: Sequence[_Split]) -> dict[str, Any]: ...
+    def train(
+        self,
+        penalties: Sequence[float],
+        splits: Sequence[_Split],
+        pieces: int | None,
+        products: int | None,
+    ) -> dict[str, Any]: ...
     def descend(
         self, penalty: float, learning_rate: float, epochs: int, patience: int, split: _Split
     ) -> dict[str, Any]: ...

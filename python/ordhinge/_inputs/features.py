@@ -15,6 +15,7 @@ from ordhinge._inputs.arrays import all_finite, as_pandas, is_pandas, to_numpy
 from ordhinge._inputs.labels import as_number, factorize, listing
 
 MAX_LEVELS = 1000
+UNSEEN = -1  # the code of a level that had no rows in fitting
 _QUANTITY = re.compile(r"[-+<>($€£ ]*\d")
 
 
@@ -33,15 +34,23 @@ class FeatureEncoder:
     n_columns: int
     names: list[str] | None = None  # None if the input had no column names
     levels: dict[int, list[str]] = field(default_factory=dict)  # by column, the reference first
+    unused: dict[int, list[str]] = field(default_factory=dict)  # declared categories with no rows
 
     @classmethod
     def fit(
-        cls, X: Any, *, what: str = "X", blanks: bool = False, sparse: bool = False
+        cls,
+        X: Any,
+        *,
+        what: str = "X",
+        blanks: bool = False,
+        sparse: bool = False,
+        codes: bool = False,
     ) -> tuple[Self, Any]:
         """The encoder of X, and X encoded. A clean array of floats is not copied.
 
         With `blanks`, a missing value becomes NaN in each of its column's terms. With `sparse`, a
         SciPy sparse matrix stays sparse: it comes back as CSC, with sorted rows and no repeats.
+        With `codes`, a text or categorical column stays one column, of positions in its `levels`.
         """
         table, names = _as_table(X, what, sparse)
         encoder = cls(table.shape[1], names)
@@ -49,14 +58,26 @@ class FeatureEncoder:
         for j, column in enumerate(columns or ()):
             if levels := column.find_levels(f"Column {encoder.columns[j]!r} of {what}"):
                 encoder.levels[j] = levels
+                if codes and (unused := column.unused_levels(levels)):
+                    encoder.unused[j] = unused
         if encoder.levels:
             _refuse_repeats(encoder.terms, f"The encoded terms of {what} repeat")
-        return encoder, encoder._encode(table, columns, what, blanks)
+        return encoder, encoder._encode(table, columns, what, blanks, codes)
 
     def transform(
-        self, X: Any, *, model: str = "the model", blanks: bool = False, sparse: bool = False
+        self,
+        X: Any,
+        *,
+        model: str = "the model",
+        blanks: bool = False,
+        sparse: bool = False,
+        codes: bool = False,
+        new_levels: bool = False,
     ) -> Any:
-        """X encoded. Columns are matched by name if both tables have names, else by position."""
+        """X encoded. Columns are matched by name if both tables have names, else by position.
+
+        With `codes`, an unused category is `UNSEEN`, and with `new_levels` so is any other label.
+        """
         table, names = _as_table(X, "X", sparse and not self.levels)
         if names is not None and self.names is not None and names != self.names:
             position = {name: j for j, name in enumerate(names)}
@@ -68,7 +89,8 @@ class FeatureEncoder:
                 f"X has {table.shape[1]} features, but {model} is expecting {self.n_columns} "
                 "features as input."
             )
-        return self._encode(table, _split(table, always=bool(self.levels)), "X", blanks)
+        columns = _split(table, always=bool(self.levels))
+        return self._encode(table, columns, "X", blanks, codes, new_levels)
 
     @cached_property
     def columns(self) -> list[str]:
@@ -95,43 +117,61 @@ class FeatureEncoder:
 
     def to_json(self) -> dict[str, Any]:
         levels = {str(j): found for j, found in self.levels.items()}
-        return {"n_columns": self.n_columns, "names": self.names, "levels": levels}
+        record = {"n_columns": self.n_columns, "names": self.names, "levels": levels}
+        if self.unused:
+            record["unused"] = {str(j): found for j, found in self.unused.items()}
+        return record
 
     @classmethod
     def from_json(cls, record: dict[str, Any]) -> Self:
         n_columns, names = int(record["n_columns"]), record["names"]
-        levels = {int(j): list(map(str, found)) for j, found in record["levels"].items()}
+        levels, unused = (
+            {int(j): list(map(str, found)) for j, found in saved.items()}
+            for saved in (record["levels"], record.get("unused", {}))
+        )
         if not all(0 <= j < n_columns and found for j, found in levels.items()) or (
             names is not None and len(set(names)) != n_columns
         ):
             raise ValueError("its columns, names and levels do not agree")
-        return cls(n_columns, names and list(map(str, names)), levels)
+        return cls(n_columns, names and list(map(str, names)), levels, unused)
 
     def _coded_levels(self, j: int) -> list[str] | list[None]:
         # A column with one level keeps a constant term, so that every column has a term.
         return (self.levels[j][1:] or self.levels[j]) if j in self.levels else [None]
 
-    def _encode(self, table: Any, columns: "list[_Column] | None", what: str, blanks: bool) -> Any:
+    def _encode(
+        self,
+        table: Any,
+        columns: "list[_Column] | None",
+        what: str,
+        blanks: bool,
+        codes: bool,
+        new_levels: bool = False,
+    ) -> Any:
+        sources = np.arange(self.n_columns) if codes else self.term_columns
         if _is_sparse(table):
             matrix = _as_csc(table)
         elif columns is None:
             matrix = _as_floats(table)
         else:
-            matrix = np.empty((len(table), len(self.terms)), order="F")
-            starts = np.searchsorted(self.term_columns, np.arange(self.n_columns + 1))
+            matrix = np.empty((len(table), len(sources)), order="F")
+            starts = np.searchsorted(sources, np.arange(self.n_columns + 1))
             for j, column in enumerate(columns):
                 title = f"Column {self.columns[j]!r} of {what}"
                 block = matrix[:, starts[j] : starts[j + 1]]
-                if j in self.levels:
-                    codes = column.level_codes(self.levels[j], title)[:, None]
-                    block[:] = codes == np.arange(len(self.levels[j]))[-block.shape[1] :]
-                    block[codes[:, 0] < 0] = np.nan
-                else:
+                if j not in self.levels:
                     block[:, 0] = column.numbers(title)
-        self._refuse_non_finite(matrix, what, blanks)
+                elif codes:
+                    unseen = None if new_levels else self.unused.get(j, [])
+                    block[:, 0] = column.level_codes(self.levels[j], title, unseen)
+                else:
+                    found = column.level_codes(self.levels[j], title, [])
+                    block[:] = found[:, None] == np.arange(len(self.levels[j]))[-block.shape[1] :]
+                    block[np.isnan(found)] = np.nan
+        self._refuse_non_finite(matrix, sources, what, blanks)
         return matrix
 
-    def _refuse_non_finite(self, matrix: Any, what: str, blanks: bool) -> None:
+    def _refuse_non_finite(self, matrix: Any, sources: np.ndarray, what: str, blanks: bool) -> None:
         values = matrix.data if _is_sparse(matrix) else matrix
         if all_finite(values):
             return
@@ -142,7 +182,7 @@ class FeatureEncoder:
             bad = np.count_nonzero(wrong, axis=0)
         if bad.any():
             kinds = "infinite" if blanks else "missing (NaN, blank, '?', 'NA') or infinite"
-            counts = {self.columns[self.term_columns[t]]: bad[t] for t in np.flatnonzero(bad)}
+            counts = {self.columns[sources[t]]: bad[t] for t in np.flatnonzero(bad)}
             where = listing((f"{name!r} ({n:,})" for name, n in counts.items()), 12, quote=False)
             raise ValueError(
                 f"{what} has {kinds} values in columns {where}. Drop those rows or fill them in."
@@ -189,7 +229,8 @@ class _Column:
             is_number = np.array([number is not None for number in self._parse(title)], bool)
             if is_number.all():
                 return []
-            if is_number.sum() > 1 and is_number[codes[codes >= 0]].mean() >= 0.5:
+            most_rows = is_number.sum() > 1 and is_number[codes[codes >= 0]].mean() >= 0.5
+            if most_rows or (is_number.sum() > 5 and is_number.mean() > 0.5):
                 text = (labels[k] for k in np.flatnonzero(~is_number))
                 raise ValueError(
                     f"{title} mixes numbers with text: {listing(text)}. Correct those cells or, "
@@ -218,19 +259,26 @@ class _Column:
                 )
         return [spellings[key] for key in sorted(spellings)]
 
-    def level_codes(self, levels: list[str], title: str) -> np.ndarray:
+    def unused_levels(self, levels: list[str]) -> list[str]:
+        """The declared categories that are not among `levels`."""
+        declared = self.values.dtype.categories.tolist() if self.categorical else []
+        known = set(levels)
+        return [name for label in declared if (name := _level_name(label).strip()) not in known]
+
+    def level_codes(self, levels: list[str], title: str, allowed: list[str] | None) -> np.ndarray:
+        """Positions in `levels`, NaN for a blank, or `UNSEEN` if `allowed` (None allows all)."""
         codes, labels = self._factors
-        position = {level: k for k, level in enumerate(levels)}
+        position = dict.fromkeys(allowed or (), UNSEEN) | {name: k for k, name in enumerate(levels)}
         found = [_level_name(label) for label in labels]
         for k, level in enumerate(found):
             if level not in position and (number := as_number(level)) is not None:
                 found[k] = _level_name(number)  # the level 2, read from a file as "2.0"
-        if unseen := [level for level in found if level not in position]:
+        if allowed is not None and (unseen := [name for name in found if name not in position]):
             raise ValueError(
                 f"{title} has levels that were not there in fitting: {listing(unseen)}. "
                 f"The known levels are {listing(levels, 12)}."
             )
-        return np.array([*(position[level] for level in found), -1])[codes]
+        return np.array([*(position.get(level, UNSEEN) for level in found), np.nan])[codes]
 
     def numbers(self, title: str) -> np.ndarray:
         if self.numeric:

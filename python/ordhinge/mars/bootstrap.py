@@ -1,7 +1,7 @@
 """Refits on resampled rows or groups, and the intervals and the test that they give."""
 
-from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -14,6 +14,8 @@ if TYPE_CHECKING:
 
 MIN_RESAMPLES, MAX_RESAMPLES = 20, 100_000
 N_POINTS = 50
+MIN_BLANKS = 10
+RESAMPLED = ("knots", "slopes", "missing", "weights")  # the fields of Curves that each one refits
 # The penalty that predicts best pulls slopes toward 0 and knots inward. Resamples take this share
 # of it, so that their intervals do not inherit that bias.
 PENALTY_SHARE = 0.25
@@ -27,12 +29,18 @@ class Bootstrap:
     curves: Curves
     points: np.ndarray  # terms x N_POINTS
 
-    def band(self, fitted: Curves, term: int, x: np.ndarray, level: float) -> np.ndarray:
+    def band(
+        self, fitted: Curves, term: int, x: np.ndarray, level: float, steps: bool = True
+    ) -> np.ndarray:
         """Pointwise limits (low, high) at `x`. Only a curve's shape is estimated, not its height,
         so each resample is first moved to the fitted curve's mean over the data."""
         points = self.points[term]
         offsets = fitted.along(term, points).mean() - self.curves.along(term, points).mean(axis=1)
-        return interval(self.curves.along(term, x) + offsets[:, None], level)
+        return interval(self.curves.along(term, x, steps) + offsets[:, None], level)
+
+    def blank_effects(self, column: int, rows: float) -> np.ndarray | None:
+        """A blank's effect in each resample, or None if `rows` blanks are too few to resample."""
+        return self.curves.missing[:, column] if rows >= MIN_BLANKS else None
 
     def line_p_value(self, term: int) -> float:
         """Tests that the true curve is straight. A curve's bend is what its best line leaves; this
@@ -57,13 +65,17 @@ def interval(resampled: np.ndarray, level: float) -> np.ndarray:
 
 def run_bootstrap(
     trainer: "Trainer",
-    matrix: np.ndarray,
+    fitted: Curves,
     groups: np.ndarray | None,
     penalty: float,
     count: int,
     rng: np.random.Generator,
 ) -> Bootstrap:
-    """Relearn the knots and slopes on `count` resamples; `penalty` is that of the fit."""
+    """Relearn the knots and slopes on `count` resamples; `penalty` is that of the fit.
+
+    Each keeps the fit's extra terms, and relearns their coefficients.
+    """
+    matrix = trainer.matrix
     weights = np.ones(len(matrix)) if trainer.weights is None else trainer.weights
     if groups is not None and np.ptp(groups[weights > 0]) == 0:
         raise ValueError("A bootstrap needs at least two groups, but groups has only one.")
@@ -75,10 +87,25 @@ def run_bootstrap(
                 report(done)
             drawn = [_draw(weights, groups, rng) for _ in range(min(batch, count - done))]
             parts.append(trainer.problem.resample(np.array(drawn), lighter))
-    curves = Curves(*(np.concatenate([part[name] for part in parts]) for name in Curves._fields))
-    shares = (np.arange(N_POINTS) + 0.5) / N_POINTS
-    points = [np.quantile(x, shares, weights=weights, method="inverted_cdf") for x in matrix.T]
-    return Bootstrap(curves, np.array(points, np.float64))
+    found: dict[str, Any] = {name: np.concatenate([p[name] for p in parts]) for name in RESAMPLED}
+    return Bootstrap(replace(fitted, **found), _quantiles(fitted, matrix, weights))
+
+
+def _quantiles(curves: Curves, matrix: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Evenly spaced quantiles of each term, within its limits."""
+    shares, points = (np.arange(N_POINTS) + 0.5) / N_POINTS, np.zeros((len(curves.knots), N_POINTS))
+    for column, x in enumerate(matrix.T):
+        terms, known = slice(*curves.starts[column : column + 2]), ~np.isnan(x) & (weights > 0)
+        if not known.any():
+            continue
+        if levels := curves.encoder.levels.get(column):
+            sizes = np.bincount(x[known].astype(np.intp), weights[known], len(levels))
+            points[terms] = shares > 1 - (sizes[1:, None] if levels[1:] else 0) / sizes.sum()
+        else:
+            points[terms] = np.quantile(
+                x[known], shares, weights=weights[known], method="inverted_cdf"
+            )
+    return points.clip(*curves.limits.T[..., None])
 
 
 def _draw(weights: np.ndarray, groups: np.ndarray | None, rng: np.random.Generator) -> np.ndarray:

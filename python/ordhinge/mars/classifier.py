@@ -8,12 +8,13 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
 from ordhinge._backend import thread_count
-from ordhinge._estimator import CumulativeClassifier
-from ordhinge._inputs import encode_groups, is_pandas, like_input
-from ordhinge.mars.bootstrap import MAX_RESAMPLES, MIN_RESAMPLES, N_POINTS, Bootstrap, run_bootstrap
-from ordhinge.mars.curves import Curves, Extents
+from ordhinge._estimator import CumulativeClassifier, groups_by_id
+from ordhinge._inputs import FeatureEncoder, encode_groups, is_pandas, like_input
+from ordhinge._inputs.options import check_choice
+from ordhinge.mars.bootstrap import MAX_RESAMPLES, MIN_RESAMPLES, run_bootstrap
+from ordhinge.mars.curves import Tallies
+from ordhinge.mars.fitted import Fitted
 from ordhinge.mars.training import Trainer
-from ordhinge.model_file import read_array
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -27,14 +28,22 @@ class NNMARSClassifier(CumulativeClassifier):
 
     With two classes P(y = ordered_classes_[1]) = sigmoid(score), and with more
     P(y <= ordered_classes_[k]) = sigmoid(thresholds_[k] - score): a higher score means higher
-    classes.
+    classes. A curve levels off beyond the bulk of its training data. Blanks are allowed: they get
+    a learned effect, or the column's average effect if it had no blank in training.
 
     Parameters
     ----------
     penalty : "cv" or float
         The fit minimises summed cross-entropy + penalty / 2 * |slopes|^2 on standardised features.
-    cv : int, splitter or (train, test) pairs
-        The folds that choose the penalty. They keep together the `groups` given to `fit`.
+    n_pairs : int or "auto"
+        The most pairs of knots in one curve. A step at a value that many rows share, such as zero,
+        counts as a pair. With "auto" they are added for as long as the held-out loss gains.
+    interactions : int or "auto"
+        How many products to add, of two hinges, a hinge and a level, or two levels. With "auto"
+        they are added for as long as the held-out loss gains.
+    cv : int, splitter or (train, test) pairs, optional
+        The folds that choose the penalty and judge "auto". They keep together the `groups` given
+        to `fit`. The default is five folds, of which a large table uses only as many as it needs.
     classes : list, optional
         The classes, lowest first. Three or more text labels need it.
     free_middle : bool
@@ -46,6 +55,9 @@ class NNMARSClassifier(CumulativeClassifier):
     min_segment : int, optional
         The rows that the slope beyond a knot needs. By default it is min(n / 6, 3 sqrt(n)), or as
         little as a quarter of that, and at least 5, where the data clearly call for it.
+    new_levels : "error" or "average"
+        Whether a level that was neither seen nor declared as a category in training is refused,
+        or gets its column's average effect.
     n_bootstrap : int
         Resamples, of groups if they are given, for the intervals in tables and plots.
     solver : "scan" or "gradient"
@@ -63,10 +75,27 @@ class NNMARSClassifier(CumulativeClassifier):
     ----------
     terms_ : the features after encoding, which the arrays below follow.
     knots_, slopes_ : terms x (left, right), in the data's units.
+    limits_ : terms x (low, high), beyond which each curve is level.
+    missing_effects_ : by column, the log odds ratio of a blank against the average effect.
+    interactions_ : the pairs of columns that interact. `summary` lists their products.
     middle_slopes_, intercept_, thresholds_, ordered_classes_, penalty_
     cv_penalties_, cv_loss_ : the penalties tried, and the held-out log-loss of each.
     validation_loss_ : the loss after each epoch of gradient descent.
     converged_ : False if the classes are separated and there is no penalty.
+
+    Examples
+    --------
+    >>> import ordhinge as oh
+    >>> X, y, *_ = oh.simulate.hinge_classification(2000)
+    >>> model = oh.NNMARSClassifier(n_pairs="auto", interactions="auto").fit(X, y)
+    >>> model.knots_.shape, model.interactions_
+    ((2, 2), [])
+
+    References
+    ----------
+    Guyomard, Barbosa and Fillatre (2022). Adaptive splines-based logistic regression with a ReLU
+    neural network. JOBIM. Further knots and products follow Friedman (1991), Multivariate adaptive
+    regression splines, Annals of Statistics 19.
     """
 
     penalty_: float
@@ -76,12 +105,15 @@ class NNMARSClassifier(CumulativeClassifier):
         self,
         penalty: float | str = "cv",
         *,
-        cv: Any = 5,
+        n_pairs: int | str = 1,
+        interactions: int | str = 0,
+        cv: Any = None,
         classes: Any = None,
         free_middle: bool = False,
         monotone: Any = None,
         linear: Any = None,
         min_segment: int | None = None,
+        new_levels: str = "error",
         n_bootstrap: int = 0,
         solver: str = "scan",
         epochs: int = 10_000,
@@ -92,12 +124,15 @@ class NNMARSClassifier(CumulativeClassifier):
         random_state: Any = 0,
     ) -> None:
         self.penalty = penalty
+        self.n_pairs = n_pairs
+        self.interactions = interactions
         self.cv = cv
         self.classes = classes
         self.free_middle = free_middle
         self.monotone = monotone
         self.linear = linear
         self.min_segment = min_segment
+        self.new_levels = new_levels
         self.n_bootstrap = n_bootstrap
         self.solver = solver
         self.epochs = epochs
@@ -116,8 +151,18 @@ class NNMARSClassifier(CumulativeClassifier):
             raise ValueError(
                 f"n_bootstrap must be 0 or {MIN_RESAMPLES} to {MAX_RESAMPLES:,}, not {count!r}."
             )
+        check_choice(self.new_levels, "new_levels", ("error", "average"))
         matrix, codes, weights = self._read_training_data(X, y, sample_weight)
-        groups = encode_groups(groups, len(codes))
+        groups = encode_groups(groups_by_id(X, groups), len(codes))
+        return self._fit_encoded(matrix, codes, weights, groups)
+
+    def _fit_encoded(
+        self,
+        matrix: np.ndarray,
+        codes: np.ndarray,
+        weights: np.ndarray | None,
+        groups: np.ndarray | None,
+    ) -> Self:
         trainer = Trainer(self, matrix, codes, weights)
         result = trainer.train(groups)
         self.penalty_, self.converged_ = result["penalty"], not result["separated"]
@@ -130,23 +175,20 @@ class NNMARSClassifier(CumulativeClassifier):
                 "Separation: some slopes grow without limit, so their size means nothing and no "
                 "intervals are given. Use a positive penalty, or penalty='cv'.",
                 ConvergenceWarning,
-                stacklevel=2,
+                stacklevel=3,
             )
-        resamples = None
-        if count and self.converged_:
-            rng = np.random.default_rng(self.random_state)
-            resamples = run_bootstrap(trainer, matrix, groups, self.penalty_, int(count), rng)
-        curves = Curves(result["knots"][0], result["slopes"][0])
-        self._adopt(curves, result["thresholds"][0], trainer.extents(curves.knots), resamples)
+        (curves, extents), resamples = trainer.curves(result), None
+        if self.n_bootstrap and self.converged_:
+            count, rng = int(self.n_bootstrap), np.random.default_rng(self.random_state)
+            resamples = run_bootstrap(trainer, curves, groups, self.penalty_, count, rng)
+        tallies = Tallies.of(curves, matrix, weights)
+        self._adopt(Fitted(curves, result["thresholds"][0], extents, tallies, resamples))
         return self
 
-    def _adopt(
-        self, curves: Curves, cuts: np.ndarray, extents: Extents, resamples: Bootstrap | None = None
-    ) -> None:
-        """Become the model P(y <= j) = sigmoid(cuts[j] - curves)."""
-        self.knots_ = curves.knots
-        self.slopes_, self.middle_slopes_ = curves.slopes[:, :2].copy(), curves.slopes[:, 2].copy()
-        self.extents_, self.bootstrap_ = extents, resamples
+    def _adopt(self, fitted: Fitted) -> None:
+        curves, cuts, self.extents_, self.tallies_, self.bootstrap_ = fitted
+        self.curves_, self.knots_, self.limits_ = curves, curves.knots, curves.limits
+        self.slopes_, self.middle_slopes_ = curves.slopes[:, :2], curves.slopes[:, 2]
         self.intercept_ = -float(cuts[0]) if len(cuts) == 1 else 0.0
         self.thresholds_ = cuts + self.intercept_
 
@@ -155,28 +197,79 @@ class NNMARSClassifier(CumulativeClassifier):
         return self.encoder_.terms
 
     @property
-    def curves_(self) -> Curves:
-        return Curves(self.knots_, np.column_stack([self.slopes_, self.middle_slopes_]))
+    def missing_effects_(self) -> dict[str, float]:
+        curves, names = self.curves_, self.encoder_.columns
+        learned = np.flatnonzero(self.extents_.blank[curves.starts[:-1]])
+        return {names[column]: float(curves.missing[column]) for column in learned}
+
+    @property
+    def interactions_(self) -> list[tuple[str, str]]:
+        names = self.encoder_.columns
+        return [(names[first], names[second]) for first, second in self.curves_.pairs]
+
+    def _allows_blanks(self) -> bool:
+        # A model file of version 1 does not hold the columns' average effects.
+        return not (hasattr(self, "curves_") and np.isnan(self.curves_.averages[0]))
+
+    def _fit_encoder(self, X: Any) -> tuple[FeatureEncoder, np.ndarray]:
+        return FeatureEncoder.fit(X, blanks=True, codes=True)
+
+    def _encode(self, X: Any) -> np.ndarray:
+        self._check_fitted()
+        blanks = self._allows_blanks()
+        return self.encoder_.transform(
+            X,
+            model=type(self).__name__,
+            blanks=blanks,
+            codes=True,
+            new_levels=blanks and self.new_levels == "average",
+        )
 
     def _score(self, matrix: np.ndarray) -> np.ndarray:
-        return self.intercept_ + self.curves_.score(matrix, threads=thread_count(self.n_jobs))
+        return self.intercept_ + self.curves_.score(matrix, thread_count(self.n_jobs))
 
     def contributions(self, X: Any) -> Any:
-        """What each term adds to each row's score; with `intercept_` they sum to the score."""
-        matrix = self._encode(X)
-        values = self.curves_.score(matrix, per_term=True, threads=thread_count(self.n_jobs))
+        """What each part of the model adds to each row's score.
+
+        Returns
+        -------
+        DataFrame or array
+            A column for each of `terms_`, then "missing(x)" for each of `missing_effects_`, then
+            "a:b" for each of `interactions_`. With `intercept_` they sum to the score.
+        """
+        matrix, curves = self._encode(X), self.curves_
+        names, parts = list(self.terms_), [curves.by_term(matrix, thread_count(self.n_jobs))]
+        for name, effect in self.missing_effects_.items():
+            names.append(f"missing({name})")
+            parts.append(effect * np.isnan(matrix[:, self.encoder_.columns.index(name)]))
+        names += map(":".join, self.interactions_)
+        parts += [curves.sum_extras(matrix, products) for products in curves.pairs.values()]
+        values = np.column_stack(parts) if len(parts) > 1 else parts[0]
         if not is_pandas(X):
             return like_input(values, X)
         import pandas as pd
 
-        return pd.DataFrame(values, index=X.index, columns=self.terms_)
+        return pd.DataFrame(values, index=X.index, columns=names)
+
+    def importances(self, X: Any) -> "pd.Series":
+        """How far each column, and each interaction, moves the scores of the rows of X.
+
+        Returns
+        -------
+        Series
+            The mean distance, in log odds, from the average effect in training; largest first.
+        """
+        from ordhinge.mars.report import departures
+
+        sizes = departures(self, self._encode(X)).abs().mean().rename("importance")
+        return sizes.sort_values(ascending=False, kind="stable")
 
     def summary(self, *, per: Any = 1, level: float = 0.95) -> "pd.DataFrame":
         """A row for each segment of each term: its ends, its rows, its slope and its odds ratio.
 
         The odds ratio is for a rise of `per` units: a number, a dict by column, or "auto" for a
         power of ten near each term's standard deviation. After a bootstrap, `low` and `high` bound
-        it at `level`.
+        it at `level`. Steps, blanks and products have rows too.
         """
         from ordhinge.mars.report import segment_table
 
@@ -193,40 +286,22 @@ class NNMARSClassifier(CumulativeClassifier):
         self._check_fitted()
         return knot_table(self, level)
 
-    def formula(self, digits: int | None = None) -> str:
-        """The model as text. It equals `predict_proba`, unless `digits` rounds its numbers."""
-        from ordhinge.mars.report import formula
+    def formula(self, digits: int | None = None, *, all_blanks: bool = False) -> str:
+        """The model as text. It equals `predict_proba`, unless `digits` rounds its numbers.
+
+        It covers blanks in the columns that had some in training. `all_blanks` adds the average
+        effects that stand in for any other blank, and for a level that training did not have.
+        """
+        from ordhinge.mars.formula import formula
 
         self._check_fitted()
-        return formula(self, digits)
+        return formula(self, digits, all_blanks)
 
     def _get_state(self) -> dict[str, Any]:
-        state = {
-            **self.curves_._asdict(),
-            "thresholds": self.thresholds_ - self.intercept_,
-            "penalty": self.penalty_,
-            "converged": self.converged_,
-            "extents": self.extents_._asdict(),
-        }
-        if self.bootstrap_ is not None:
-            resamples = self.bootstrap_
-            state["bootstrap"] = {**resamples.curves._asdict(), "points": resamples.points}
-        return state
+        cuts = self.thresholds_ - self.intercept_
+        fitted = Fitted(self.curves_, cuts, self.extents_, self.tallies_, self.bootstrap_)
+        return {"penalty": self.penalty_, "converged": self.converged_, **fitted.to_state()}
 
     def _set_state(self, state: dict[str, Any]) -> None:
-        terms, resamples = len(self.terms_), None
-
-        def read_curves(record: dict[str, Any], *leading: int) -> Curves:
-            knots = read_array(record, "knots", (*leading, terms, 2))
-            if np.any(knots[..., 0] > knots[..., 1]):
-                raise ValueError("a left knot lies above its right knot")
-            return Curves(knots, read_array(record, "slopes", (*leading, terms, 3)))
-
-        if saved := state.get("bootstrap"):
-            points = read_array(saved, "points", (terms, N_POINTS))
-            resamples = Bootstrap(read_curves(saved, len(saved["knots"])), points)
-        extents = Extents(*(read_array(state["extents"], k, (terms,)) for k in Extents._fields))
         self.penalty_, self.converged_ = float(state["penalty"]), bool(state["converged"])
-        self._adopt(
-            read_curves(state), read_array(state, "thresholds", (None,)), extents, resamples
-        )
+        self._adopt(Fitted.from_state(state, self.encoder_))

@@ -1,13 +1,16 @@
-"""A fitted model as tables and as a formula, in the data's units."""
+"""A fitted model as tables, in the data's units."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from itertools import pairwise
 from numbers import Real
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from ordhinge.mars.bootstrap import interval
+from ordhinge.mars.formula import Writer
+from ordhinge.mars.pieces import SLOPED
 from ordhinge.mars.training import find_terms
 
 if TYPE_CHECKING:
@@ -23,28 +26,116 @@ def outcome(model: "NNMARSClassifier") -> str:
     return f"a higher class ({' < '.join(shown)})"
 
 
-def segment_table(model: "NNMARSClassifier", per: Any, level: float) -> pd.DataFrame:
-    extents, resamples, steps, records = model.extents_, model.bootstrap_, _steps(model, per), []
-    for j, term in enumerate(model.terms_):
-        low, high = extents.minimum[j], extents.maximum[j]
-        ends = np.array([low, *model.knots_[j].clip(low, high), high])
-        slopes = [-model.slopes_[j, 0], model.middle_slopes_[j], model.slopes_[j, 1]]
-        rows = np.array([extents.below[j], extents.between[j], extents.above[j]])
-        kept = np.flatnonzero(np.diff(ends) > 0) if high > low else np.array([1])
-        if 1 not in kept:  # rows at a double knot join the first segment
-            rows[kept[0]] += rows[1]
-        names = {1: ["all"], 2: ["low", "high"], 3: ["low", "middle", "high"]}[len(kept)]
-        for name, k in zip(names, kept, strict=True):
-            limits = [np.nan, np.nan]
-            if resamples is not None and (k != 1 or slopes[k] != 0):
-                # A resample has other knots, so take its mean slope over this segment.
-                rises = np.diff(resamples.curves.along(j, ends[k : k + 2]))[:, 0]
-                limits = list(interval(rises / (ends[k + 1] - ends[k]), level))
-            with np.errstate(over="ignore"):
-                ratios = np.exp(steps[j] * np.array([slopes[k], *limits]))
-            records.append(
-                (term, name, ends[k], ends[k + 1], rows[k], slopes[k] + 0.0, steps[j], *ratios)
+class _Effect(NamedTuple):
+    """A row of the summary."""
+
+    term: str
+    segment: str
+    start: float
+    end: float
+    rows: float
+    slope: float
+    per: float  # NaN for a step or a blank, whose slope is a log odds ratio
+    resampled: np.ndarray | None
+
+
+def _segments(model: "NNMARSClassifier", term: int, step: float) -> Iterator[_Effect]:
+    """The stretches of a curve between its knots, and then its steps."""
+    curves, extents, resamples = model.curves_, model.extents_, model.bootstrap_
+    name, low, high = model.terms_[term], extents.minimum[term], extents.maximum[term]
+    passed = np.cumsum([extents.below[term], extents.between[term], extents.above[term]])
+    rows_before = dict(zip(model.knots_[term], passed, strict=False))
+    steps = []
+    for k in curves.own_extras(model.encoder_.term_columns[term]):
+        (piece,), before, through = curves.extras[k], *(side[k] for side in model.tallies_[:2])
+        if piece.kind in SLOPED:
+            rows_before = {piece.low: before, piece.high: through} | rows_before
+        else:
+            found = resamples.curves.weights[:, k] if resamples else None
+            steps.append(
+                _Effect(
+                    name,
+                    "step",
+                    piece.low,
+                    piece.low,
+                    through - before,
+                    curves.weights[k],
+                    np.nan,
+                    found,
+                )
             )
+    inner = sorted(knot for knot in rows_before if low < knot < high)
+    ends, rows = [low, *inner, high], np.diff([0, *map(rows_before.__getitem__, inner), passed[2]])
+    names = {1: ["all"], 2: ["low", "high"], 3: ["low", "middle", "high"]}.get(len(rows))
+    pieces = curves.pieces(term)
+    for k, (start, end) in enumerate(pairwise(ends)):
+        slope = sum(
+            value if piece.kind == "rise" else -value
+            for value, piece in pieces
+            if piece.low <= start < end <= piece.high
+        )
+        found = None
+        if (
+            resamples is not None
+            and start < end
+            and (slope != 0 or not _is_middle(model, term, start, end))
+        ):
+            # A resample has other knots, so take its mean slope over this segment.
+            rises = np.diff(resamples.curves.along(term, np.array([start, end]), steps=False))
+            found = rises[:, 0] / (end - start)
+        segment = names[k] if names else f"part {k + 1}"
+        yield _Effect(name, segment, start, end, rows[k], slope + 0.0, step, found)
+    yield from sorted(steps, key=lambda effect: effect.start)
+
+
+def _is_middle(model: "NNMARSClassifier", term: int, start: float, end: float) -> bool:
+    """Whether a stretch lies between the pair's knots, where a curve is flat by design."""
+    left, right = model.knots_[term]
+    return bool(left <= start and end <= right)
+
+
+def _effects(model: "NNMARSClassifier", steps: np.ndarray) -> Iterator[_Effect]:
+    curves, names, resamples = model.curves_, model.encoder_.columns, model.bootstrap_
+    for column, name in enumerate(names):
+        terms = range(*curves.starts[column : column + 2])
+        for term in terms:
+            yield from _segments(model, term, steps[term])
+        if rows := model.extents_.blank[terms[0]]:
+            found = resamples.blank_effects(column, rows) if resamples else None
+            yield _Effect(
+                name, "missing", np.nan, np.nan, rows, curves.missing[column], np.nan, found
+            )
+    write = Writer(model.encoder_, 4)
+    for (first, second), products in curves.pairs.items():
+        for k in products:
+            extra = curves.extras[k]
+            sloped = [
+                p.column
+                for p in extra
+                if p.kind in SLOPED and p.column not in model.encoder_.levels
+            ]
+            yield _Effect(
+                f"{names[first]}:{names[second]}",
+                " * ".join(map(write.piece, extra)),
+                np.nan,
+                np.nan,
+                model.tallies_.through[k],
+                curves.weights[k],
+                steps[curves.starts[sloped]].prod(),
+                resamples.curves.weights[:, k] if resamples else None,
+            )
+
+
+def segment_table(model: "NNMARSClassifier", per: Any, level: float) -> pd.DataFrame:
+    resamples, records = model.bootstrap_, []
+    for effect in _effects(model, _steps(model, per)):
+        found = effect.resampled
+        limits = [np.nan, np.nan] if found is None else interval(found, level)
+        with np.errstate(over="ignore"):
+            ratios = np.exp(
+                (1 if np.isnan(effect.per) else effect.per) * np.r_[effect.slope, limits]
+            )
+        records.append((*effect[:-1], *ratios))
     columns = ["term", "segment", "from", "to", "rows", "slope", "per", "odds_ratio", "low", "high"]
     table = pd.DataFrame(records, columns=columns).set_index("term")
     if (table["rows"] % 1 == 0).all() and table["rows"].max() < 2**53:
@@ -77,39 +168,33 @@ def knot_table(model: "NNMARSClassifier", level: float) -> pd.DataFrame:
                 inner[:, side], interval(resamples.curves.knots[..., side], level), np.nan
             )
             table[f"{name}_low"], table[f"{name}_high"] = limits
+    if any(len(extra) == 1 for extra in model.curves_.extras):
+        table["further_knots"] = [_further_knots(model, term) for term in range(len(table))]
     if resamples is not None:
         table["line_p_value"] = [resamples.line_p_value(j) for j in range(len(table))]
         table["line_does_as_well"] = table["line_p_value"] > 1 - level
     return table
 
 
-def formula(model: "NNMARSClassifier", digits: int | None) -> str:
-    def number(value: float) -> str:
-        return repr(float(value)) if digits is None else f"{value:.{digits}g}"
+def _further_knots(model: "NNMARSClassifier", term: int) -> str:
+    low, high = model.limits_[term]
+    ends = {end for _, p in model.curves_.pieces(term)[3:] if p.kind in SLOPED for end in p[2:4]}
+    return " ".join(f"{knot:.6g}" for knot in sorted(ends) if low < knot < high)
 
-    def plus(value: float) -> str:
-        return f"{'-' if value < 0 else '+'} {number(abs(value))}"
 
-    lines = [f"score = {number(model.intercept_)}"]
-    extents = model.extents_
-    for j, term in enumerate(model.terms_):
-        x = term if term.isidentifier() else f"`{term}`"
-        left, right = model.knots_[j]
-        columns = [
-            f"max({number(left)} - {x}, 0)",
-            f"max({x} {plus(-right)}, 0)" if right else f"max({x}, 0)",
-            f"max(min({x}, {number(right)}) {plus(-left)}, 0)",
-        ]
-        if (
-            model.encoder_.term_columns[j] in model.encoder_.levels
-            and extents.minimum[j] == right == 0
-        ):
-            columns[1] = x
-        parts = zip(model.curves_.slopes[j], columns, strict=True)
-        lines += [f"    {plus(slope)} * {column}" for slope, column in parts if slope != 0]
-    if len(model.ordered_classes_) == 2:
-        lines.append(f"P(y = {model.ordered_classes_[1]}) = 1 / (1 + exp(-score))")
-    else:
-        pairs = zip(model.ordered_classes_, model.thresholds_, strict=False)
-        lines += [f"P(y <= {label}) = 1 / (1 + exp(score {plus(-cut)}))" for label, cut in pairs]
-    return "\n".join(lines)
+def departures(model: "NNMARSClassifier", matrix: np.ndarray) -> pd.DataFrame:
+    """What each column and each interaction adds to each row, less what it adds on average."""
+    curves, extents = model.curves_, model.extents_
+    averages, firsts = curves.averages, curves.starts[:-1]
+    if not model._allows_blanks():  # the effect of the mean stands in for the unknown mean effect
+        averages = np.concatenate([curves.along(t, mean) for t, mean in enumerate(extents.mean)])
+    shares = extents.blank / (extents.below + extents.between + extents.above + extents.blank)
+    columns = np.add.reduceat(curves.by_term(matrix) - averages, firsts, axis=1)
+    columns += (np.isnan(matrix) - shares[firsts]) * curves.missing
+    pairs = [
+        curves.sum_extras(matrix, products)
+        - curves.weights[products] @ model.tallies_.mean[products]
+        for products in curves.pairs.values()
+    ]
+    names = [*model.encoder_.columns, *map(":".join, model.interactions_)]
+    return pd.DataFrame(np.column_stack([columns, *pairs]), columns=names)

@@ -11,12 +11,16 @@ from ordhinge._backend import core, thread_count
 from ordhinge._estimator import make_splits
 from ordhinge._inputs import FeatureEncoder, listing
 from ordhinge._inputs.options import check_choice, check_count, check_share
-from ordhinge.mars.curves import Extents
+from ordhinge.mars.curves import Curves, Extents
+from ordhinge.mars.pieces import read_extras
 
 if TYPE_CHECKING:
     from ordhinge.mars.classifier import NNMARSClassifier
 
 PENALTIES = [2.0**power for power in range(6, -13, -1)]
+MAX_PAIRS, MAX_INTERACTIONS = 100, 500
+# Held-out rows outside the largest class. With this many, further folds change nothing.
+ENOUGH_HELD_OUT = 500
 
 
 class Trainer:
@@ -33,7 +37,7 @@ class Trainer:
         codes: np.ndarray,
         weights: np.ndarray | None,
     ) -> None:
-        self.model, self.codes, self.unit = model, codes, 1.0
+        self.model, self.matrix, self.codes, self.unit = model, matrix, codes, 1.0
         if weights is not None:
             self.unit = min(1.0, float(weights.sum() / np.count_nonzero(weights)))
             weights = weights / self.unit
@@ -49,7 +53,7 @@ class Trainer:
             codes,
             len(model.ordered_classes_),
             weights,
-            _shapes(model),
+            *_shapes(model),
             (least, usual),
             thread_count(model.n_jobs),
         )
@@ -62,24 +66,52 @@ class Trainer:
         if not tuned and not (isinstance(model.penalty, Real) and 0 <= model.penalty < math.inf):
             raise ValueError(f"penalty must be 'cv' or a number from 0 up, not {model.penalty!r}.")
         penalty = 0.0 if tuned else float(model.penalty) / self.unit
+        pieces = _allowance(model.n_pairs, "n_pairs", 1, MAX_PAIRS)
+        products = _allowance(model.interactions, "interactions", 0, MAX_INTERACTIONS)
         if model.solver == "gradient":
+            if model.free_middle or model.n_bootstrap or (pieces, products) != (0, 0):
+                raise ValueError(
+                    "free_middle, n_bootstrap, n_pairs and interactions need solver='scan'."
+                )
             result = self._descend(penalty, groups)
-        elif tuned:
-            result = self.problem.train(PENALTIES, make_splits(model.cv, self.codes, groups))
-            result["penalties"] = self.unit * np.array(PENALTIES[: len(result["held_out"])])
         else:
-            result = self.problem.train([penalty], [])
+            splits = self._splits(groups) if tuned or None in (pieces, products) else []
+            result = self.problem.train(PENALTIES if tuned else [penalty], splits, pieces, products)
+            if tuned:
+                result["penalties"] = self.unit * np.array(PENALTIES[: len(result["held_out"])])
         return result | {"penalty": result["penalty"] * self.unit}
+
+    def curves(self, result: dict[str, Any]) -> tuple[Curves, Extents]:
+        """The model that `train` found, and where the data lie about its knots."""
+        encoder, extents = self.model.encoder_, self.extents(result["knots"][0])
+        curves = Curves(
+            encoder,
+            limits=np.column_stack([extents.minimum, extents.maximum]),
+            extras=read_extras(result["extras"], encoder.n_columns),
+            **{
+                name: result[name][0]
+                for name in ("knots", "slopes", "averages", "missing", "weights")
+            },
+        )
+        curves.missing[extents.blank[curves.starts[:-1]] == 0] = 0
+        return curves, extents
 
     def extents(self, knots: np.ndarray) -> Extents:
         values = self.problem.extents(knots).T.copy()
         values[4:] *= self.unit
         return Extents(*values)
 
+    def _splits(self, groups: Any) -> list[tuple[np.ndarray, np.ndarray]]:
+        """The folds. By default a large table uses only as many of its five as it needs."""
+        splits = make_splits(self.model.cv, self.codes, groups)
+        if self.model.cv is not None or groups is not None:
+            return splits
+        sizes = np.bincount(self.codes if self.weights is None else self.codes[self.weights > 0])
+        each = (sizes.sum() - sizes.max()) / len(splits)
+        return splits[: math.ceil(ENOUGH_HELD_OUT / each)]
+
     def _descend(self, penalty: float, groups: Any) -> dict[str, Any]:
         model = self.model
-        if model.free_middle or model.n_bootstrap:
-            raise ValueError("free_middle and n_bootstrap need solver='scan'.")
         if not (isinstance(model.learning_rate, Real) and 0 < model.learning_rate <= 1000):
             raise ValueError(f"learning_rate must be positive, not {model.learning_rate!r}.")
         if model.validation_fraction is None:
@@ -101,8 +133,31 @@ class Trainer:
         return np.flatnonzero(~held), np.flatnonzero(held)
 
 
-def _shapes(model: "NNMARSClassifier") -> np.ndarray:
-    """For each term: whether it is linear, whether its middle is free, and its direction."""
+def _allowance(value: Any, name: str, least: int, most: int) -> int | None:
+    """How many extra terms an option allows, or None if held-out loss is to decide."""
+    if isinstance(value, str) and value == "auto":
+        return None
+    if isinstance(value, bool) or not (isinstance(value, Integral) and least <= int(value) <= most):
+        raise ValueError(
+            f"{name} must be 'auto' or a whole number from {least} to {most}, not {value!r}."
+        )
+    return int(value) - least
+
+
+def _shapes(model: "NNMARSClassifier") -> tuple[np.ndarray, list[int]]:
+    """For each column: whether it is linear, whether its middle is free, its direction, and its
+    number of levels. Then the direction of each level. Two levels are fitted as a 0/1 number."""
+    encoder, by_term = model.encoder_, _term_shapes(model)
+    shapes, signs = np.zeros((encoder.n_columns, 4), np.int32), []
+    shapes[encoder.term_columns, :3] = by_term
+    for column, levels in sorted(encoder.levels.items()):
+        if len(levels) > 2:
+            shapes[column] = 1, 0, 0, len(levels)
+            signs += [0, *by_term[encoder.term_columns == column, 2].tolist()]
+    return shapes, signs
+
+
+def _term_shapes(model: "NNMARSClassifier") -> np.ndarray:
     encoder, linear, monotone = model.encoder_, model.linear, model.monotone
     shapes = np.zeros((len(encoder.term_columns), 3), np.int32)
     check_choice(model.free_middle, "free_middle", (False, True))

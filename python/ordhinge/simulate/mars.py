@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ordhinge._backend import core
 from ordhinge._inputs.options import check_count
-from ordhinge.mars.curves import Curves
 
 
 class SimulatedHinges(NamedTuple):
@@ -36,11 +36,11 @@ def hinge_classification(
     if check_count(n_features, "n_features") < 2:
         raise ValueError("n_features must be at least 2.")
     rng = np.random.default_rng(random_state)
-    truth = Curves(np.array([[0.0, 1], [-1, 1]]), np.array([[-4, 2, 0], [-1.5, -3, 0]]))
+    knots, slopes = np.array([[0.0, 1], [-1, 1]]), np.array([[-4, 2], [-1.5, -3]])
 
     # A quarter of all rows fall in the rarer class, so this many hold enough of it.
     pool = rng.standard_normal((3 * n_samples + 200 if n_classes == 2 else n_samples, 2))
-    score = truth.score(pool)
+    score = core.hinge.forward(pool, knots, slopes, False, 1)
     latent = score + rng.logistic(size=len(pool))
     if n_classes == 2:
         y = (latent > 0).astype(np.int64)
@@ -50,4 +50,4 @@ def hinge_classification(
     else:
         y = np.quantile(latent, np.arange(1, n_classes) / n_classes).searchsorted(latent)
     X = np.hstack([pool, rng.standard_normal((len(pool), n_features - 2))])
-    return SimulatedHinges(X, y, score, truth.knots, truth.slopes[:, :2])
+    return SimulatedHinges(X, y, score, knots, slopes)

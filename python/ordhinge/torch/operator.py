@@ -42,7 +42,8 @@ def hinge_pair(x: Tensor, knots: Tensor, slopes: Tensor, *, per_feature: bool = 
     ):
         return unfused(x, knots, slopes, per_feature)
     if torch.compiler.is_compiling():
-        return torch.ops.ordhinge.hinge_pair(x, knots, slopes, per_feature)
+        plain = _is_transformed()  # the registered operator has no forward derivative
+        return (unfused if plain else torch.ops.ordhinge.hinge_pair)(x, knots, slopes, per_feature)
     if _is_intercepted() or not (
         type(x) in _PLAIN and type(knots) in _PLAIN and type(slopes) in _PLAIN
     ):
@@ -50,14 +51,16 @@ def hinge_pair(x: Tensor, knots: Tensor, slopes: Tensor, *, per_feature: bool = 
     return _Eager.apply(x, knots, slopes, per_feature)
 
 
-def _is_intercepted() -> bool:
-    """Whether vmap, forward-mode AD or a tracer must see each operation; a kernel hides them."""
-    return bool(
-        torch._C._are_functorch_transforms_active()
-        or torch._C._len_torch_dispatch_stack()
-        or torch.autograd.forward_ad._current_level >= 0
-        or torch._C._is_tracing()
+def _is_transformed() -> bool:
+    """Whether vmap, one of torch.func's derivatives, or forward-mode AD is under way."""
+    return (
+        torch._C._are_functorch_transforms_active() or torch.autograd.forward_ad._current_level >= 0
     )
+
+
+def _is_intercepted() -> bool:
+    """Whether a transform or a tracer must see each operation; a kernel hides them."""
+    return bool(_is_transformed() or torch._C._len_torch_dispatch_stack() or torch._C._is_tracing())
 
 
 def _save(ctx: Any, inputs: tuple[Tensor, Tensor, Tensor, bool], output: Any = None) -> None:
