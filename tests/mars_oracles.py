@@ -40,6 +40,7 @@ def clinic(rows, seed=0, n_classes=2, interaction=True):
 
 def by_hand(formula, X, levels=None):
     """P(y <= each class but the last), by Python's eval. `levels` holds those seen in training."""
+
     def refer(values):
         names[key := f"v{len(names)}"] = np.asarray(values, float)
         return key

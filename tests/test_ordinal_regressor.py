@@ -4,8 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from ordhinge import OrdinalLasso, OrdinalRegressor, load_model
-from ordhinge.plot.ordinal import outcome_quantiles
+from ordhinge import OrdinalLasso, OrdinalRegressor, load_model, plot
 from ordinal_oracle import LINKS, close
 
 pytestmark = pytest.mark.filterwarnings("error::sklearn.exceptions.ConvergenceWarning")
@@ -72,7 +71,7 @@ def test_it_is_tuned_refitted_tested_plotted_and_saved(tmp_path):
     close(refit.test_terms(X, y).statistic["x1"], 2 * gain)
     close(refit.profile_intervals(X, y).low, refit.summary().low, 0.01)
     close(refit.contrast(X, {"x0": 2}, {"x0": 0}).std_error, 2 * refit.summary().std_error["x0"])
-    assert np.all(np.diff(outcome_quantiles(refit, X, "x0").lines[1].get_ydata()) > 0)
+    assert np.all(np.diff(plot.outcome_quantiles(refit, X, "x0").lines[1].get_ydata()) > 0)
     refit.save(tmp_path / "model.json")
     loaded = load_model(tmp_path / "model.json")
     assert loaded.prediction_table(X).equals(refit.prediction_table(X))
