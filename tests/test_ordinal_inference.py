@@ -66,7 +66,7 @@ def test_a_main_effect_is_tested_without_its_interactions():
     close(table.p_value["site"], stats.chi2.sf(table.statistic["site"], 2))
 
 
-@pytest.mark.parametrize("small", ["z", "0"], ids=["others", "the reference"])
+@pytest.mark.parametrize("small", ["z", "#"], ids=["others", "the reference"])
 @pytest.mark.parametrize(
     "options", [{}, {"link": "probit"}, {"link": "cloglog", "family": "stopping"}]
 )
