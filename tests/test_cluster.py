@@ -2,6 +2,7 @@
 
 import os
 import socket
+import time
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -21,9 +22,11 @@ distributed = pytest.importorskip("distributed")
 def running():
     import dask
 
-    # A task is given up once two workers have died under it.
+    # A task is given up once two workers have died under it. A worker that asks a dead one for the
+    # table would by default keep trying for half a minute.
+    settings = {"scheduler.allowed-failures": 1, "comm.timeouts.connect": "3s"}
     with (
-        dask.config.set({"distributed.scheduler.allowed-failures": 1}),
+        dask.config.set({f"distributed.{name}": value for name, value in settings.items()}),
         distributed.LocalCluster(
             n_workers=2,
             threads_per_worker=1,
@@ -74,6 +77,7 @@ def make_spy(log, dies):
                 return follow(sweep, block)
 
             paths.Sweep.__setstate__, paths.Sweep.follow = logged_receive, logged_follow
+            write("ready")
 
         def teardown(self, worker):
             paths.Sweep.__setstate__, paths.Sweep.follow = self.saved
@@ -85,14 +89,21 @@ def make_spy(log, dies):
 def watched(client, folder, dies=lambda lines: False):
     """Run on the cluster. Yields a function that lists the processes which logged a word."""
     log = folder / "log"
+    log.touch()
+
+    def logged(word):
+        return [int(line.split()[1]) for line in log.read_text().splitlines() if word in line]
+
     client.register_plugin(make_spy(str(log), dies))
     try:
         with joblib.parallel_config(backend="dask"):
-            yield lambda word: [
-                int(line.split()[1]) for line in log.read_text().splitlines() if word in line
-            ]
+            yield logged
     finally:
-        client.wait_for_workers(2, timeout=60)
+        # Counting workers is not enough: the scheduler may still list one that has died, and a new
+        # one joins before it has the spy.
+        deadline = time.monotonic() + 60
+        while len(set(logged("ready")) - set(logged("death"))) < 2 and time.monotonic() < deadline:
+            time.sleep(0.02)
         client.unregister_worker_plugin("spy")
 
 
@@ -147,7 +158,7 @@ def test_result_survives_a_killed_worker(client, table, tmp_path, victim):
 
     def dies(lines):
         mine = lines.count(f"block {os.getpid()}")
-        holder = lines[0] == f"table {os.getpid()}"
+        holder = next(line for line in lines if "table" in line) == f"table {os.getpid()}"
         due = holder if victim == "holder" else not holder and mine > 1
         return due and not any("death" in line for line in lines)
 
@@ -159,10 +170,27 @@ def test_result_survives_a_killed_worker(client, table, tmp_path, victim):
 
 def test_a_block_that_kills_every_worker_is_an_error_and_not_a_hang(client, table, tmp_path):
     with (
-        watched(client, tmp_path, lambda lines: sum("death" in line for line in lines) < 4),
+        watched(client, tmp_path, lambda lines: True),
         pytest.raises(ConnectionError, match="could not finish the sweep"),
     ):
         oh.KnockoffSelector(n_draws=1).fit(table, np.arange(len(table)) % 3)
+
+
+def test_a_cluster_with_no_worker_is_an_error_after_the_time_allowed(table):
+    options = {"host": "127.0.0.1", "scheduler_kwargs": {"dashboard_address": "127.0.0.1:0"}}
+    with (
+        distributed.LocalCluster(n_workers=0, dashboard_address=None, **options) as empty,
+        distributed.Client(empty, set_as_default=False) as client,
+        joblib.parallel_config("dask", client=client, wait_for_workers_timeout=0.2),
+        pytest.raises(TimeoutError, match=r"no worker after 0\.2 seconds"),
+    ):
+        oh.infer_network(table, rule="gaps")
+
+
+def test_any_other_backend_gives_the_same_network(table, monkeypatch):
+    expected = oh.infer_network(table, rule="gaps")
+    monkeypatch.setattr(cluster, "active_backend", lambda: joblib.parallel.ThreadingBackend(0))
+    assert_same_network(oh.infer_network(table, rule="gaps"), expected)
 
 
 def test_missing_scheduler_is_named(monkeypatch):

@@ -1,8 +1,9 @@
 """Spread the blocks of a sweep over the cluster that `joblib.parallel_config` names."""
 
 import sys
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Generator, Iterator
+from contextlib import closing, contextmanager
+from functools import partial
 from math import ceil
 from typing import Any
 
@@ -54,23 +55,32 @@ def connected(address: str) -> Iterator[None]:
         yield
 
 
+class _JoblibRunner:
+    """For any other backend: what `dask_backend.DaskRunner` does, with `shared` in each task."""
+
+    def __init__(self, backend: Any, shared: Any) -> None:
+        self._backend, self._shared = backend, shared
+        self.threads = backend.effective_n_jobs(-1)
+
+    def run(self, task: Callable, items: list[Any]) -> Generator[Any, None, None]:
+        from joblib import Parallel, delayed
+
+        run = Parallel(-1, self._backend, return_as="generator", batch_size=1, pre_dispatch="all")
+        return run(delayed(task)(self._shared, item) for item in items)
+
+
 def spread(sweep: Sweep, backend: Any, report: Callable[[int], None]) -> Entries:
-    from joblib import Parallel, delayed
-
-    wanted = backend.effective_n_jobs(-1) * _BLOCKS_A_THREAD[sweep.device.partition(":")[0]]
-    blocks = _split(sweep.whole, max(wanted, 1))
-    shared: Any = sweep
+    runner: Any = _JoblibRunner
     if type(backend).__name__ == "DaskDistributedBackend":
-        from ordhinge.knockoffs.dask_backend import SweepBackend
-
-        backend = SweepBackend(backend)
-        shared = backend.share(sweep)
-    run = Parallel(-1, backend, return_as="generator", batch_size=1, pre_dispatch="all")
+        from ordhinge.knockoffs.dask_backend import DaskRunner as runner
+    workers = runner(backend, sweep)
+    wanted = workers.threads * _BLOCKS_A_THREAD[sweep.device.partition(":")[0]]
+    blocks = _split(sweep.whole, max(wanted, 1))
     parts, done = [], 0
-    tasks = (delayed(_follow)(shared, block, __version__) for block in blocks)
-    for part, block in zip(run(tasks), blocks, strict=True):
-        parts.append(part)
-        report(done := done + len(block.responses) * len(block.draws))
+    with closing(workers.run(partial(_follow, version=__version__), blocks)) as results:
+        for paths, part in results:
+            parts.append(part)
+            report(done := done + paths)
     return Entries.join(parts)
 
 
@@ -81,7 +91,8 @@ def _split(whole: Block, wanted: int) -> list[Block]:
     return [Block(responses, draws) for responses in by_response for draws in by_draw]
 
 
-def _follow(sweep: Sweep, block: Block, version: str) -> Entries:
+def _follow(sweep: Sweep, block: Block, version: str) -> tuple[int, Entries]:
+    """The number of the block's paths, and their entries."""
     if version != __version__:
         raise ImportError(f"A worker has ordhinge {__version__}, but the client has {version}.")
-    return sweep.follow(block)
+    return len(block.responses) * len(block.draws), sweep.follow(block)

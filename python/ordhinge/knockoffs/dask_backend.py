@@ -1,44 +1,50 @@
-"""joblib's Dask backend, made to survive the loss of workers and to report it when it cannot."""
+"""Run tasks over shared data with Dask's own client.
 
-from collections.abc import Callable
-from concurrent.futures import Future
+joblib's Dask backend would wait for ever for a task that the scheduler has given up, and scatters
+shared data, which then dies with the workers that hold it.
+"""
+
+from collections.abc import Callable, Generator
+from concurrent.futures import CancelledError
 from typing import Any
 
 import dask
-from joblib._dask import DaskDistributedBackend
+from distributed import KilledWorker, as_completed, wait
 
 
-class SweepBackend(DaskDistributedBackend):
-    def __init__(self, chosen: DaskDistributedBackend) -> None:
-        super().__init__(
-            client=chosen.client,
-            wait_for_workers_timeout=chosen.wait_for_workers_timeout,
-            **chosen.submit_kwargs,
-        )
+class DaskRunner:
+    """Holds `shared` on the cluster of the backend that `joblib.parallel_config` made."""
 
-    def share(self, value: Any) -> Any:
-        """A handle to pass to tasks, by which each worker fetches `value` once.
-
-        Scattered data dies with the workers that hold it. The result of a task does not: the
-        scheduler keeps the task, and runs it again.
-        """
+    def __init__(self, backend: Any, shared: Any) -> None:
+        self._client, self._options = backend.client, {"pure": False, **backend.submit_kwargs}
+        # Each worker fetches a task's result once, and the scheduler runs the task again if the
+        # result is lost. It also makes an adaptive cluster start its first worker.
         with dask.config.set({"distributed.admin.large-graph-warning-threshold": "1 PB"}):
-            return self.client.submit(ordhinge_table, value, pure=False, **self.submit_kwargs)
+            self._shared = self._client.submit(ordhinge_table, shared, **self._options)
+        if not self._client.nthreads() and (seconds := backend.wait_for_workers_timeout):
+            try:
+                wait(self._shared, timeout=seconds)
+            except TimeoutError:
+                raise TimeoutError(
+                    f"The Dask cluster has no worker after {seconds} seconds. Start one, or raise "
+                    "wait_for_workers_timeout in joblib.parallel_config."
+                ) from None
 
-    def effective_n_jobs(self, n_jobs: int) -> int:
-        """At 1, joblib would run the tasks in this process and not on the only worker."""
-        return max(super().effective_n_jobs(n_jobs), 2)
+    @property
+    def threads(self) -> int:
+        return sum(self._client.nthreads().values())
 
-    def submit(self, func: Any, callback: Callable[[Any], None]) -> Future:
-        """joblib would wait for ever for a task that the scheduler has given up."""
-        future = super().submit(func, callback)
-
-        def report_failure(done: Future) -> None:
-            if error := done.exception():
-                callback(ConnectionError(f"The Dask cluster could not finish the sweep: {error}"))
-
-        future.add_done_callback(report_failure)
-        return future
+    def run(self, task: Callable, items: list[Any]) -> Generator[Any, None, None]:
+        """Yield task(shared, item) for each item, in any order. Closing cancels the rest."""
+        futures = [self._client.submit(task, self._shared, item, **self._options) for item in items]
+        try:
+            for future in as_completed(futures, loop=self._client.loop):
+                yield future.result()
+        except (KilledWorker, CancelledError) as error:
+            raise ConnectionError(f"The Dask cluster could not finish the sweep: {error}") from None
+        finally:
+            for future in futures:
+                future.release()
 
 
 def ordhinge_table(value: Any) -> Any:
