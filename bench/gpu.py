@@ -16,14 +16,15 @@ from results import Comparison
 from timing import Missing, best_time, need
 
 TITLE = "GPU"
-LAYER, SWEEP = "Hinge pair forward and backward on the GPU", "Five-draw sweep on the GPU"
+LAYER, SWEEP = "Hinge pair forward and backward on the GPU", "sweep on the GPU"
 
 
 def run(quick: bool) -> Iterator[Comparison]:
     try:
         if missing := find_missing(0):
             raise Missing(missing)
-        yield sweep(*((100, 100) if quick else (500, 2000)))
+        yield sweep("fdr", *((100, 100) if quick else (500, 2000)))
+        yield sweep("gaps", *((60, 60) if quick else (400, 400)))
         for rows, features in (
             [(10_000, 100)] if quick else [(256, 64), (10**7, 2), (10**6, 100), (10**5, 1000)]
         ):
@@ -32,27 +33,27 @@ def run(quick: bool) -> Iterator[Comparison]:
         yield Comparison("CUDA kernels", "torch.compile, CPU", np.nan, None, str(missing))
 
 
-def sweep(n: int, p: int) -> Comparison:
+def sweep(rule: str, n: int, p: int) -> Comparison:
     cores = os.cpu_count() or 1
     latent = find_latent(chains(n, p).table, cores)
 
     def follow(device: str) -> Contests:
-        settings = Settings("fdr", 0.1, 5, None, cores, device, False)
+        settings = Settings(rule, 0.1, 5, None, cores, device, False)
         X, rng = latent.design(), np.random.default_rng(0)
         return run_sweep(X, 0, latent.responses, np.arange(len(X.T)), settings, rng)
 
     (ours, found), (theirs, expected) = (
         best_time(partial(follow, d), budget=3) for d in ("cuda", "cpu")
     )
+    least = 0.99 if rule == "fdr" else 0.9  # rounding may give a stride one more correction
     keys = [contests.path * p + contests.variable for contests in (found, expected)]
     _, left, right = np.intersect1d(*keys, return_indices=True)
     close = np.isclose(found.statistic[left], expected.statistic[right], rtol=0.01).sum() / len(
         keys[1]
     )
     accuracy = " ".join([f"{close:.2%} of the statistics within 1%.", *found.notes])
-    return Comparison(
-        f"{SWEEP}, {n:,} x {p:,}", f"{cores} CPU threads", ours, theirs, accuracy, close > 0.99
-    )
+    work = f"Five-draw {SWEEP}, rule {rule}, {n:,} x {p:,}"
+    return Comparison(work, f"{cores} CPU threads", ours, theirs, accuracy, close > least)
 
 
 def layer(rows: int, features: int) -> Iterator[Comparison]:

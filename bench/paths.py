@@ -2,22 +2,23 @@
 
 from collections.abc import Iterator
 from functools import partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 from scipy.special import expit
 
 import ordhinge as oh
-from ordhinge.knockoffs.settings import Settings
-from ordhinge.knockoffs.sweep import run_sweep
-from ordhinge.scoring.latent import find_latent
-from problems import chains, regression
+from problems import regression
 from results import Comparison, Exhibit, number
+from sweeps import compare_sweeps
 from timing import Missing, best_time, data_file, extra_memory, handed_over, run_peer
 
 TITLE = "Paths and sweeps"
 DEFAULT_TOL = 1e-6  # ours is tightened to a peer's residual where that is smaller
 TWO_CLASS_PEERS = {"glmnet": "glmnet.R", "adelie": "adelie_path.py"}
+SPARSE_CASES = [(20_000, 5000, False, 0.1), (20_000, 5000, True, 0.1), (3000, 8000, True, 0.02)]
 ORDINAL_DATA = {
     "red wine": ("winequality-red.csv", "quality", None),
     "hccframe": ("hccframe.csv", "group", ["Normal", "Cirrhosis non-HCC", "Tumor"]),
@@ -37,6 +38,11 @@ def run(quick: bool) -> Iterator[Comparison | Exhibit]:
         yield from compare(
             work, *regression(n, p, 2, correlation), TWO_CLASS_PEERS, budget, min_ratio=end
         )
+    for n, p, ones, end in [(1000, 200, False, 0.1)] if quick else SPARSE_CASES:
+        work = f"Sparse two-class path, 100 penalties to {end:.0%}, {n:,} x {p:,}, 1% filled"
+        X, y = sparse_regression(n, p, ones)
+        work += " with ones" * ones
+        yield from compare(work, X, y, {"glmnet": "glmnet.R"}, budget, min_ratio=end)
     for name, (file, target, classes) in ORDINAL_DATA.items():
         work = f"Ordinal path, 20 penalties to 1%, {name}"
         try:
@@ -48,17 +54,29 @@ def run(quick: bool) -> Iterator[Comparison | Exhibit]:
         yield from compare(
             work, X.to_numpy(), y, {"ordinalNet": "ordinal_net.R"}, budget, n_points=20
         )
-    yield from sweep(200, budget)
+    yield from compare_sweeps(quick, budget)
     yield threads_and_memory(
         [(2000, 200)] if quick else [(10_000, 200), (500, 10_000), (100_000, 200)], budget
     )
 
 
-def standardised(X: np.ndarray) -> np.ndarray:
+def sparse_regression(n: int, p: int, ones: bool) -> tuple[sparse.csc_array, np.ndarray]:
+    """Ten columns matter. Normal non-zeros have weak effects, so half of the columns enter."""
+    rng = np.random.default_rng(0)
+    values = (lambda size: np.ones(size)) if ones else rng.standard_normal
+    X = sparse.random_array((n, p), density=0.01, format="csc", rng=rng, data_sampler=values)
+    latent = X[:, :10] @ np.linspace(1, 0.1, 10) * (5 if ones else 1) + rng.logistic(size=n)
+    return X, (latent > np.median(latent)).astype(int)
+
+
+def standardised(X: Any) -> Any:
+    if sparse.issparse(X):  # it is only scaled
+        spread = np.sqrt(X.power(2).mean(axis=0) - X.mean(axis=0) ** 2)
+        return sparse.csc_array(X / np.where(spread > 0, spread, 1))
     return np.asfortranarray((X - X.mean(axis=0)) / X.std(axis=0))
 
 
-def residual(X: np.ndarray, y: np.ndarray, fit: np.ndarray) -> float:
+def residual(X: Any, y: np.ndarray, fit: np.ndarray) -> float:
     """The worst violation of the optimality conditions, in rows of penalty, thresholds and coef."""
     worst, n_cuts = 0.0, y.max()
     for row in fit.reshape(-1, 1 + n_cuts + X.shape[1]):
@@ -73,7 +91,7 @@ def residual(X: np.ndarray, y: np.ndarray, fit: np.ndarray) -> float:
 
 
 def compare(
-    work: str, X: np.ndarray, y: np.ndarray, peers: dict[str, str], budget: float, **options: float
+    work: str, X: Any, y: np.ndarray, peers: dict[str, str], budget: float, **options: float
 ) -> Iterator[Comparison]:
     X = standardised(X)
     fit = partial(oh.lasso_path, X, y, n_jobs=1, **options)
@@ -84,7 +102,12 @@ def compare(
             X, y, np.column_stack([path.penalties, path.thresholds, path.coef])
         )
 
-    with handed_over(x=X, y=y, penalties=fit().penalties) as folder:
+    arrays, memory = {"x": X}, ""
+    if sparse.issparse(X):
+        arrays = {"x": X.data, "indices": X.indices, "indptr": X.indptr}
+        extra = extra_memory(fit) - 100 * X.shape[1] * 8  # less the coefficients returned
+        memory = f"; extra memory {extra / X.nnz:.0f} bytes a non-zero"
+    with handed_over(**arrays, y=y, penalties=fit().penalties) as folder:
         for name, script in peers.items():
             try:
                 theirs = run_peer(script, folder, len(y), budget)
@@ -97,43 +120,9 @@ def compare(
             if other > 2 * DEFAULT_TOL:
                 accuracy += f"; {number(theirs['seconds'] / timed(other)[0])}x with tol at theirs"
             peer = f"{name} {theirs['version']}"
-            yield Comparison(work, peer, ours, theirs["seconds"], accuracy, mine <= other < 0.01)
-
-
-def sweep(size: int, budget: float) -> Iterator[Comparison]:
-    work = f"One-draw sweep, {size} x {size}, max_entries=60"
-    latent = find_latent(chains(size, size).table, 1)
-    X, labels = latent.design(), latent.responses
-
-    def follow(threads: int):
-        settings = Settings("gaps", 0.1, 1, 60, threads, "cpu", False)
-        return run_sweep(X, 0, labels, np.arange(len(labels)), settings, np.random.default_rng(0))
-
-    ours, contests = best_time(partial(follow, 1), budget=budget)
-    both = standardised(np.hstack([X, X[np.random.default_rng(0).permutation(size)]]))
-    first = contests.path == 0
-    left_out = np.where(np.arange(both.shape[1]) % len(labels) == 0, np.inf, 1)
-    exact = oh.lasso_path(both, labels[0], penalty_factor=left_out, n_points=2).entry_penalty
-    found, exact = contests.penalty[first], exact.reshape(2, -1).T[contests.variable[first]]
-    mine = abs(found - exact)[found > 0].max()
-    halves = (np.median(X, axis=0) < X).astype(int)
-    try:
-        with handed_over(x=both, y=halves) as folder:
-            theirs = run_peer("glmnet.R", folder, size, budget, "sweep")
-            other = residual(both[:, left_out == 1], halves[:, 0], np.fromfile(folder / "fit"))
-    except Missing as missing:
-        yield Comparison(work, "glmnet", ours, None, str(missing))
-    else:
-        accuracy = (
-            f"first path: our entry penalties within {mine:.0e} of exact, their residual "
-            f"{other:.0e}; we fit eight classes, they two on a grid of 25"
-        )
-        yield Comparison(
-            work, f"glmnet {theirs['version']}", ours, theirs["seconds"], accuracy, mine <= other
-        )
-    paired, again = best_time(partial(follow, 2), budget=budget)
-    same = np.array_equal(again.penalty, contests.penalty)
-    yield Comparison(f"{work}, two threads", "one thread", paired, ours, "identical entries", same)
+            yield Comparison(
+                work, peer, ours, theirs["seconds"], accuracy + memory, mine <= other < 0.01
+            )
 
 
 def threads_and_memory(sizes: list[tuple[int, int]], budget: float) -> Exhibit:

@@ -1,25 +1,24 @@
-# Two-class lasso paths: glmnet.R FOLDER ROWS BUDGET [sweep]
-# Writes a row of penalty, threshold and coefficients for each point (of the first path) to "fit".
+# A two-class lasso path: glmnet.R FOLDER ROWS BUDGET
+# A sparse X comes as the arrays of its CSC form. Writes a row of penalty, threshold and
+# coefficients for each point to "fit".
 source(file.path(dirname(sub("--file=", "", grep("--file=", commandArgs(), value = TRUE))), "timing.R"))
 need("glmnet")
 arguments <- commandArgs(TRUE)
 input <- function(name) file.path(arguments[1], name)
-x <- read_matrix(input("x"), as.integer(arguments[2]))
-y <- read_matrix(input("y"), as.integer(arguments[2]))
-
-if (length(arguments) == 3) {
-  penalties <- drop(read_matrix(input("penalties"), 1))
-  work <- function() list(glmnet::glmnet(x, y[, 1], family = "binomial", lambda = penalties))
+read_vector <- function(name) drop(read_matrix(input(name), 1))
+rows <- as.integer(arguments[2])
+x <- if (file.exists(input("indptr"))) {
+  starts <- read_vector("indptr")
+  Matrix::sparseMatrix(i = read_vector("indices"), p = starts, x = read_vector("x"), index1 = FALSE,
+                       dims = c(rows, length(starts) - 1))
 } else {
-  # Building each response's design is left out of the time.
-  p <- ncol(y)
-  designs <- lapply(seq_len(p), function(j) x[, -c(j, j + p)])
-  work <- function() lapply(seq_len(p), function(j) {
-    suppressWarnings(glmnet::glmnet(designs[[j]], y[, j], family = "binomial", nlambda = 25,
-                                    lambda.min.ratio = 0.1, dfmax = 60))
-  })
+  read_matrix(input("x"), rows)
 }
-timed <- best_time(work, as.numeric(arguments[3]))
-first <- timed$result[[1]]
-writeBin(c(rbind(first$lambda, -first$a0, as.matrix(first$beta))), input("fit"))
+y <- read_vector("y")
+penalties <- read_vector("penalties")
+
+timed <- best_time(function() glmnet::glmnet(x, y, family = "binomial", lambda = penalties),
+                   as.numeric(arguments[3]))
+fit <- timed$result
+writeBin(c(rbind(fit$lambda, -fit$a0, as.matrix(fit$beta))), input("fit"))
 report("glmnet", seconds = timed$seconds)
