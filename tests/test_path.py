@@ -266,6 +266,18 @@ def test_every_form_of_path_takes_a_sparse_matrix(options):
     np.testing.assert_allclose(found.coef, expected.coef, atol=1e-6)
 
 
+@pytest.mark.filterwarnings("ignore:Separation")
+def test_separation_is_found_in_a_sparse_matrix_as_in_its_dense_form():
+    statuses = []
+    for seed in range(150):
+        n, p = [(200, 20), (30, 60)][seed > 20]
+        X, y = sparse_regression(n, p, 0.1, 2 + seed % 3, seed, 0.9 * (seed % 2))
+        found, expected = (oh.lasso_path(x, y, penalties=[0]) for x in (sparse.csc_array(X), X))
+        assert found.status == expected.status
+        statuses.extend(found.status)
+    assert set(statuses) == {"converged", "separation"}
+
+
 def test_a_sparse_matrix_of_a_trillion_cells_stays_sparse():
     rng, size = np.random.default_rng(0), 10**6
     rows, columns = rng.integers(size, size=(2, 50_000))

@@ -145,24 +145,24 @@ def test_strides_hold_on_awkward_tables(seed):
     assert np.quantile((abs(ours - exact) / exact.max(axis=1, keepdims=True))[either], 0.7) < 0.01
 
 
-@pytest.mark.parametrize("rule", ["gaps", "changepoint"])
-def test_strides_keep_the_published_selections_on_any_threads(rule, monkeypatch):
+def test_strides_keep_the_published_selections_on_any_threads(monkeypatch):
     X = oh.simulate.zero_inflated_network(120, 90, random_state=4).table
     labels = np.array([np.unique(np.quantile(x, [0.5, 0.7, 0.9])).searchsorted(x) for x in X.T])
 
-    def selections(threads):
-        settings = Settings(rule, 0.1, 1, None, threads, "cpu", False)
-        found = run_sweep(X, 0, labels, np.arange(90), settings, np.random.default_rng(0))
-        return found.penalty, set(
-            (90 * found.path + found.variable)[select_in_each_path(found, rule)]
-        )
+    def follow(threads):
+        settings = Settings("gaps", 0.1, 1, None, threads, "cpu", False)
+        return run_sweep(X, 0, labels, np.arange(90), settings, np.random.default_rng(0))
 
-    (one, chosen), (three, _) = selections(1), selections(3)
-    np.testing.assert_array_equal(one, three)
+    found = follow(1)
+    np.testing.assert_array_equal(follow(3).penalty, found.penalty)
     monkeypatch.setattr("ordhinge.knockoffs.sweep.EXACT_ENTRIES", 10**6)
-    exact, expected = selections(1)
-    assert not np.array_equal(exact, one)
-    assert len(chosen & expected) >= 0.98 * len(chosen | expected) > 200
+    exact = follow(1)
+    assert not np.array_equal(exact.penalty, found.penalty)
+    for rule in "gaps", "changepoint":
+        chosen, expected = (
+            set((90 * c.path + c.variable)[select_in_each_path(c, rule)]) for c in (found, exact)
+        )
+        assert len(chosen & expected) >= 0.98 * len(chosen | expected) > 200
 
 
 def test_a_long_path_with_exits_matches_the_cpu(gpu):

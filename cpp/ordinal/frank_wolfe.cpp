@@ -35,12 +35,14 @@ template <class Scalar>
 void FrankWolfe<Scalar>::restart(double penalty) {
   set.evaluate(set.active);
   refresh(penalty);
+  anchored_ = false;
 }
 
 template <class Scalar>
 void FrankWolfe<Scalar>::restore(const Snapshot& point) {
   model.restore(point);
   memory_.clear();
+  anchored_ = false;
 }
 
 template <class Scalar>
@@ -163,12 +165,12 @@ bool FrankWolfe<Scalar>::correct(double penalty) {
 
 // The whole move to the last point is the best guide to the next, so it is given to the secants.
 template <class Scalar>
-void FrankWolfe<Scalar>::remember_last_point() {
+void FrankWolfe<Scalar>::remember_last_point(double penalty) {
   direction_.resize(set.active);
   change_.resize(set.active);
   for (Index i = 0; i < set.active; ++i) {
     direction_[i] = set[i].value - set[i].anchor;
-    change_[i] = set[i].gradient - set[i].anchor_gradient;
+    change_[i] = set[i].gradient - set[i].anchor_gradient + penalty * set[i].l2 * direction_[i];
   }
   if (std::exchange(anchored_, true)) memory_.remember(direction_, change_);
   for (Index i = 0; i < set.size(); ++i) {
@@ -181,7 +183,7 @@ Status FrankWolfe<Scalar>::solve(double penalty, double tolerance, const double*
   double check_below = kInfinity, lowest = kInfinity;
   int failures = 0, idle = 0;
   bool candidates_current = true;
-  remember_last_point();
+  remember_last_point(penalty);
   double current = error(penalty, set.active);
   for (int iteration = 0; iteration < kMaxIterations; ++iteration) {
     // A vertex that is found late restarts the convergence, and a few candidates are cheap to
@@ -218,6 +220,7 @@ Status FrankWolfe<Scalar>::solve(double penalty, double tolerance, const double*
 template <class Scalar>
 Status FrankWolfe<Scalar>::solve_unpenalised(double tolerance) {
   constexpr double kSmallStep = 0.01;
+  if (model.make_whole()) refresh(0);  // only true Newton steps tell separation from slow progress
   last_change_ = set.active > set.thresholds ? kInfinity : 0;
   int failures = 0, flat_steps = 0;
   double current = error(0, set.active);
@@ -231,7 +234,7 @@ Status FrankWolfe<Scalar>::solve_unpenalised(double tolerance) {
     failures = moved ? 0 : failures + 1;
     const double before = std::exchange(current, error(0, set.active));
     if (current <= tolerance && last_change_ < kSmallStep) continue;
-    const bool due = model.outgrown(iteration) || model.waste(lost_share(before, current));
+    const bool due = model.waste(lost_share(before, current));
     if (!moved || due || (last_change_ > 5 * kSmallStep && !model.diagonal())) refresh(0);
   }
   return Status::not_converged;

@@ -54,7 +54,7 @@ class FrankWolfe {
   NewtonModel<Scalar> model;
 
  private:
-  void remember_last_point();
+  void remember_last_point(double penalty);
   bool add_vertices(double penalty, double tolerance);
   bool correct(double penalty);
   Index plan_step(double penalty);
@@ -64,7 +64,7 @@ class FrankWolfe {
   SecantMemory memory_;
   std::vector<double> direction_, change_;
   std::vector<std::pair<double, Index>> vertices_;
-  bool anchored_ = false;
+  bool anchored_ = false;   // whether the members' anchors are those of the last point
   double last_change_ = 0;  // of a score or threshold, in the last corrective step
 };
 

@@ -68,6 +68,13 @@ bool NewtonModel<Scalar>::outgrown(int iterations) {
 }
 
 template <class Scalar>
+bool NewtonModel<Scalar>::make_whole() {
+  if (!diagonal() || set_.active > kMostFactored) return false;
+  dense_limit_ = std::max(dense_limit_, set_.active);
+  return true;
+}
+
+template <class Scalar>
 double NewtonModel<Scalar>::ridge(Index position) const {
   const Member& member = set_[position];
   return penalty_ * member.l2 + (member.l1 == 0 ? set_.problem.free_ridge : 0);
@@ -84,9 +91,15 @@ void NewtonModel<Scalar>::extend_dense(Index end, const Observer& observe) {
   const Index begin = size();
   columns_.assign((end - begin) * end, 0.0);
   set_.add_hessian_columns(curvature_, begin, end, columns_.data());
+  // A column that is not centred loses all curvature when it separates its few rows, and so would
+  // its damping. This is about what a centred one keeps.
+  const double damping =
+      set_.problem.columns.sparse()
+          ? 0.05 * kDamping<Scalar> * (curvature_.upper.sum() + curvature_.lower.sum())
+          : 0;
   for (Index position = begin; position < end; ++position) {
     double* column = &columns_[(position - begin) * end];
-    column[position] += ridge(position);
+    column[position] += ridge(position) + damping;
     if (observe) observe(column);
     unexplained_ = factor_.append(column);
   }

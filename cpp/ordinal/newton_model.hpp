@@ -30,6 +30,10 @@ class NewtonModel {
   // Hessian. If so, the next refresh builds it.
   bool outgrown(int iterations);
 
+  // Has the next refresh build the whole Hessian of the present active members. False if it is
+  // whole already, or they are too many.
+  bool make_whole();
+
   // Takes in the members that the set has activated since the last call. Each new Hessian column,
   // down to its diagonal, goes to `observe` if given.
   using Observer = std::function<void(const double* column)>;

@@ -25,8 +25,9 @@ ORDHINGE_INLINE void outer_tile(const float* left, const float* right, Index dep
                                 float* out) {
   Register sums[kTileColumns][Registers];
   for (int j = 0; j < kTileColumns; ++j) {
-    for (int i = 0; i < Registers; ++i)
+    for (int i = 0; i < Registers; ++i) {
       sums[j][i] = Register::Map(out + i * kRegister + j * stride);
+    }
   }
   for (Index k = 0; k < depth; ++k, left += stride, right += kTileColumns) {
     for (int j = 0; j < kTileColumns; ++j) {
@@ -36,8 +37,9 @@ ORDHINGE_INLINE void outer_tile(const float* left, const float* right, Index dep
     }
   }
   for (int j = 0; j < kTileColumns; ++j) {
-    for (int i = 0; i < Registers; ++i)
+    for (int i = 0; i < Registers; ++i) {
       Register::Map(out + i * kRegister + j * stride) = sums[j][i];
+    }
   }
 }
 
@@ -67,8 +69,9 @@ ORDHINGE_INLINE void combine_rows(const float* start, const float* vectors, cons
   Register sums[Registers];
   for (int i = 0; i < Registers; ++i) sums[i] = Register::Map(start + i * kRegister);
   for (Index k = 0; k < count; ++k, vectors += stride) {
-    for (int i = 0; i < Registers; ++i)
+    for (int i = 0; i < Registers; ++i) {
       sums[i] += weights[k] * Register::Map(vectors + i * kRegister);
+    }
   }
   for (int i = 0; i < Registers; ++i) Register::Map(out + i * kRegister) = sums[i];
 }
@@ -83,8 +86,8 @@ void combine(const float* start, const float* vectors, const float* weights, Ind
     combine_rows<Registers>(start + i, vectors + i, weights, count, stride, out + i);
   }
   if constexpr (Registers > 1) {
-    if (i < rows)
-      combine<Registers - 1>(start + i, vectors + i, weights, count, rows - i, stride, out + i);
+    if (i == rows) return;
+    combine<Registers - 1>(start + i, vectors + i, weights, count, rows - i, stride, out + i);
   }
 }
 
