@@ -8,6 +8,7 @@ namespace {
 // A column's part of a panel should be long enough to repay the loop's start, and its rows must be
 // numbered in 16 bits.
 constexpr Index kLeastPanelRows = 8192, kMostPanelRows = 1 << 16, kLeastPanelEntries = 128;
+constexpr int kRun = 8;           // entries that are worked on together
 constexpr double kEntryCost = 3;  // an indexed multiplication, in those of a dense product
 
 // Divides the non-zeros of a column by its SD, and returns that. `shares` sum to 1 over all rows.
@@ -32,12 +33,13 @@ double scale_column(double* values, const std::int32_t* rows, Index count, const
 template <class T, class Stored, class Row>
 ORDHINGE_INLINE T sparse_dot(const Stored* values, const Row* rows, Index begin, Index end,
                              const T* vector, const T& zero) {
-  T sums[] = {zero, zero, zero, zero};
-  for (; begin + 4 <= end; begin += 4) {
-    for (int i = 0; i < 4; ++i) sums[i] += values[begin + i] * vector[rows[begin + i]];
+  T sums[kRun];
+  std::fill_n(sums, kRun, zero);
+  for (; begin + kRun <= end; begin += kRun) {
+    for (int i = 0; i < kRun; ++i) sums[i] += values[begin + i] * vector[rows[begin + i]];
   }
   for (; begin < end; ++begin) sums[0] += values[begin] * vector[rows[begin]];
-  return (sums[0] + sums[1]) + (sums[2] + sums[3]);
+  return ((sums[0] + sums[1]) + (sums[2] + sums[3])) + ((sums[4] + sums[5]) + (sums[6] + sums[7]));
 }
 
 // Calls multiply(vector, zero, add) for the vectors, several at a time and
@@ -114,7 +116,7 @@ SparseColumns<Stored>::SparseColumns(const Table<Stored>& table)
       ceil_div(table.rows, kBlockRows * std::max(most, ceil_div(table.rows, kMostPanelRows)));
   parts_.assign(ceil_div(table.rows, panel_rows_), {{}, {}, {0}});
   for (Part& part : parts_) {  // untouched memory costs nothing, and growth would copy
-    const Index share = table.starts[size()] / Index(parts_.size());
+    const Index share = table.starts[size()] / Index(parts_.size()) + kRun * size() / 2;
     part.values.reserve(share), part.indices.reserve(share);
   }
 }
@@ -138,6 +140,11 @@ void SparseColumns<Stored>::prepare(Index j) {
     part.indices.resize(part.values.size());
     std::transform(from, to, part.indices.begin() + part.starts.back(),
                    [&](std::int32_t row) { return std::uint16_t(row - first_row); });
+    // Zeros in the last row fill the last run, since a loop's ragged end is mispredicted.
+    if (to > from) {
+      const Index size = kRun * ceil_div(Index(part.values.size()), kRun);
+      part.values.resize(size), part.indices.resize(size, std::uint16_t(to[-1] - first_row));
+    }
     part.starts.push_back(Index(part.values.size()));
     from = to, first_row += panel_rows_;
   }
@@ -164,7 +171,7 @@ const double* SparseColumns<Stored>::read(Index j, Rows panel, double* buffer) c
   const Part& from = part(panel);
   std::fill_n(buffer + panel.begin, panel.size(), 0.0);
   for (Index k = from.starts[slots_[j]]; k < from.starts[slots_[j] + 1]; ++k) {
-    buffer[panel.begin + from.indices[k]] = from.values[k];
+    buffer[panel.begin + from.indices[k]] += from.values[k];
   }
   return buffer;
 }
@@ -191,14 +198,12 @@ void SparseColumns<Stored>::add_combination(ColumnList list, const double* weigh
   out += panel.begin;
   in_stored_order(list, [=](Index c, Index slot) {
     const double weight = weights[c];
-    Index k = starts[slot];
-    const Index end = starts[slot + 1];
-    for (; k + 4 <= end; k += 4) {  // a column's rows differ, so these loads need not wait
-      double sums[4];
-      for (int i = 0; i < 4; ++i) sums[i] = out[rows[k + i]] + weight * values[k + i];
-      for (int i = 0; i < 4; ++i) out[rows[k + i]] = sums[i];
+    for (Index k = starts[slot], end = starts[slot + 1]; k < end; k += kRun) {
+      // Only the filling repeats a row, and it is stored first. So no load waits for a store.
+      double sums[kRun];
+      for (int i = 0; i < kRun; ++i) sums[i] = out[rows[k + i]] + weight * values[k + i];
+      for (int i = kRun - 1; i >= 0; --i) out[rows[k + i]] = sums[i];
     }
-    for (; k < end; ++k) out[rows[k]] += weight * values[k];
   });
 }
 

@@ -223,13 +223,10 @@ class _Entries:
         A point is optimal only to its tolerance, and within that it may use either of two columns
         that are nearly the same, whichever the exact path uses.
         """
-        for k in np.flatnonzero((fit["status"] == 0) & (fit["penalty"] > 0)):
-            self._note(np.flatnonzero(fit["coef"][k]), fit["penalty"][k], radii[k])
-
-    def _note(self, terms: np.ndarray, penalty: Any, radius: Any) -> None:
-        earlier = penalty > self._penalty[terms]
-        self._penalty[terms] = np.where(earlier, penalty, self._penalty[terms])
-        self._radius[terms] = np.where(earlier, radius, self._radius[terms])
+        points = np.flatnonzero((fit["status"] == 0) & (fit["penalty"] > 0))
+        for k in points[np.argsort(-fit["penalty"][points])]:
+            new = (fit["coef"][k] != 0) & (self._penalty == 0)
+            self._penalty[new], self._radius[new] = fit["penalty"][k], radii[k]
 
     def locate(self) -> tuple[np.ndarray, np.ndarray]:
         if (problem := self._problem) is not None:
@@ -241,7 +238,10 @@ class _Entries:
                     reason = STATUSES[found["status"][0]]
                     count = len(found["column"])
                     _warn(f"The search for entry points ended after {count} of them: {reason}.")
-                self._note(found["column"], found["penalty"], found["radius"] / self._l1_ratio)
+                first = found["penalty"] >= self._penalty[found["column"]]
+                terms = found["column"][first]
+                self._penalty[terms] = found["penalty"][first]
+                self._radius[terms] = found["radius"][first] / self._l1_ratio
             self._problem = None
         return self._penalty, self._radius
 
