@@ -7,7 +7,6 @@ namespace {
 
 constexpr double kQuantileCells = 40;
 constexpr Index kMostShared = 100;
-constexpr double kLeastSharedRows = 10;
 constexpr double kLeastSharedShare = 0.002;  // of the rows that are not at the mode
 
 // The weight from which a value counts as shared by many rows.

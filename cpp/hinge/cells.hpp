@@ -5,6 +5,8 @@
 
 namespace ordhinge::hinge {
 
+constexpr double kLeastSharedRows = 10;  // for a value, a level or a blank to be a piece
+
 // Fine cell c of a number holds the values in (edges[c - 1], edges[c]]. A factor has a cell for
 // each of its commonest levels, with the code as its edge, and a last cell for any others.
 struct Cells {

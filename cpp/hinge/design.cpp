@@ -79,16 +79,15 @@ Feature make_marker(const Design& design, Index column) {
 
 // Every level is shrunk toward their common mean, so that none is special and a rare one cannot
 // stray. With two levels of equal size, that is the ridge on a standardised 0/1 column.
-void add_levels(Design& design, Feature& feature, const int* signs, Index position) {
+void add_levels(Design& design, Feature& feature, const int* signs) {
   const int count = feature.shape.levels;
   feature.first_level = Index(design.levels.size());
   design.levels.resize(feature.first_level + count + 1);
   Level* levels = &design.levels[feature.first_level];
   for (Index row = 0; row < design.input.rows; ++row) {
-    const Index code = Index(feature.x[row]);
-    levels[code].weight += design.weight(row);
-    design.row_levels[row * design.factors + position] = std::uint32_t(feature.first_level + code);
+    levels[Index(feature.x[row])].weight += design.weight(row);
   }
+  design.combinations.add_factor(feature.x, feature.first_level, count + 1);
   double alike = 0;  // the chance that two rows share their level
   for (int k = 0; k <= count; ++k) alike += std::pow(levels[k].weight / design.total_weight, 2);
   const bool any_sign = std::any_of(signs, signs + count, [](int sign) { return sign != 0; });
@@ -96,9 +95,8 @@ void add_levels(Design& design, Feature& feature, const int* signs, Index positi
     levels[k].ridge_share = std::max(1 - alike, 0.5);
     levels[k].sign = k < count ? signs[k] : 0, levels[k].signed_factor = any_sign;
   }
-  std::find_if(levels, levels + count, [](const Level& level) {
-    return level.weight > 0;
-  })->reference = true;
+  const auto has_rows = [](const Level& level) { return level.weight > 0; };
+  std::find_if(levels, levels + count, has_rows)->reference = true;  // or else the blank
 }
 
 }  // namespace
@@ -154,12 +152,10 @@ Design::Design(const Input& input, const double* weights, const std::vector<Shap
     feature.is_factor() ? read_factor(*this, feature) : read_number(*this, feature, support);
     execution.check();
   });
-  for (const Shape& shape : shapes) factors += shape.levels > 0;
-  row_levels.resize(padded(input.rows) * factors);
   const int* signs = level_signs.data();
-  for (Index j = 0, position = 0; j < Index(features.size()); ++j) {
+  for (Index j = 0; j < Index(features.size()); ++j) {
     if (features[j].is_factor()) {
-      add_levels(*this, features[j], signs, position++);
+      add_levels(*this, features[j], signs);
       signs += features[j].shape.levels;
       continue;
     }

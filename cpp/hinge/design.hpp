@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <vector>
 
+#include "hinge/combinations.hpp"
 #include "hinge/distribution.hpp"
 #include "support/parallel.hpp"
 #include "support/products.hpp"
@@ -135,8 +136,7 @@ struct Design {
   std::vector<Feature> features;  // one for each column of the input, and then the markers
   std::vector<Index> numbers;     // the features that are not factors
   std::vector<Level> levels;
-  Index factors = 0;
-  std::vector<std::uint32_t> row_levels;  // padded rows x factors
+  Combinations combinations;
 };
 
 }  // namespace ordhinge::hinge

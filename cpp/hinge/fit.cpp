@@ -51,41 +51,6 @@ void add_moments(const Feature& feature, Knots knots, const Scalar* factor, Rows
                    }).left;
 }
 
-// Calls body(count), with a count that the compiler knows if it is small.
-template <int Count = 8, class Body>
-void with_count(Index count, Body&& body) {
-  if constexpr (Count == 0) {
-    if (count > 0) body(count);
-  } else {
-    count == Count ? body(std::integral_constant<Index, Count>{})
-                   : with_count<Count - 1>(count, body);
-  }
-}
-
-// Row by row, so that the sums of different factors do not wait for each other.
-template <class Scalar>
-void add_to_levels(const Design& design, const Scalar* factor, Rows block, double* sums) {
-  with_count(design.factors, [&](auto count) {
-    const std::uint32_t* levels = design.row_levels.data() + block.begin * count;
-    for (Index i = 0; i < block.size(); ++i, levels += count) {
-      const double value = factor[i];
-      for (Index k = 0; k < count; ++k) sums[levels[k]] += value;
-    }
-  });
-}
-
-template <class Scalar>
-void add_level_effects(const Design& design, const double* effects, Rows block, Scalar* scores) {
-  with_count(design.factors, [&](auto count) {
-    const std::uint32_t* levels = design.row_levels.data() + block.begin * count;
-    for (Index i = 0; i < block.size(); ++i, levels += count) {
-      double sum = effects[levels[0]];
-      for (Index k = 1; k < count; ++k) sum += effects[levels[k]];
-      scores[i] += Scalar(sum);
-    }
-  });
-}
-
 }  // namespace
 
 // The gradient and Hessian at the current point, in the slopes that may move and the thresholds.
@@ -94,14 +59,20 @@ struct Fit<Scalar>::NewtonSystem {
   NewtonSystem(Fit& fit, const Model& model)
       : fit(fit), model(model), slopes(model.slope_count()), size(Index(model.values.size())) {
     fit.differentiate(model);
-    const Values sums = fit.sum_over_blocks(3 * slopes + 1, [&](Rows block, double* out) {
+    const Combinations& combinations = fit.design_.combinations;
+    const Index first = 3 * slopes + 1, second = first + combinations.size();
+    Values sums = fit.sum_over_blocks(second + combinations.size(), [&](Rows block, double* out) {
       alignas(64) Scalar curvature[kBlockRows] = {};
       score_curvature(fit.curvature_, block, curvature);
       out[3 * slopes] += Eigen::Map<Vector<Scalar>>(curvature, block.size()).sum();
       add_columns<1>(fit.slopes_.data() + block.begin, block, out);
       add_columns<1>(curvature, block, out + slopes);
       add_columns<2>(curvature, block, out + 2 * slopes);
+      combinations.add_sums(fit.slopes_.data() + block.begin, block, out + first);
+      combinations.add_sums(curvature, block, out + second);
     });
+    combinations.add_to_levels(sums.data() + first, sums.data() + model.first_level());
+    combinations.add_to_levels(sums.data() + second, sums.data() + slopes + model.first_level());
     for (Index k = 0; k < slopes; ++k) rules.push_back(fit.rule(model, k));
     gradient.resize(size), means.resize(slopes), inverse_curves.resize(slopes);
     std::copy_n(fit.threshold_terms_.data(), size - slopes, gradient.data() + slopes);
@@ -120,13 +91,13 @@ struct Fit<Scalar>::NewtonSystem {
     }
   }
 
+  // For every slope but the levels'.
   template <int Power>
   void add_columns(const Scalar* factor, Rows block, double* sums) const {
     const Design& design = fit.design_;
     for (const Index j : design.numbers) {
       add_moments<Power>(design.features[j], model.knots[j], factor, block, sums + kSlots * j);
     }
-    if (Power == 1) add_to_levels(design, factor, block, sums + model.first_level());
     sums += model.first_extra();
     for (const Extra& extra : model.extras) {
       alignas(64) Scalar terms[kBlockRows];
@@ -141,13 +112,18 @@ struct Fit<Scalar>::NewtonSystem {
 
   Values times(const Values& direction) const {
     const double* thresholds = direction.data() + slopes;
-    Values product = fit.sum_over_blocks(size, [&](Rows block, double* out) {
+    const Combinations& combinations = fit.design_.combinations;
+    const Values effects = combinations.combine(direction.data() + model.first_level());
+    Values product = fit.sum_over_blocks(size + combinations.size(), [&](Rows block, double* out) {
       Scalar *change = fit.scores_.data(), unused[kBlockRows];
-      fit.write_scores(model, direction.data(), block);
+      fit.write_scores(model, direction.data(), effects, block);
       fit.likelihood_.hessian_column(fit.curvature_, change, block, unused, out + slopes);
       fit.likelihood_.slope_change(fit.curvature_, thresholds, block, change);
       add_columns<1>(change + block.begin, block, out);
+      combinations.add_sums(change + block.begin, block, out + size);
     });
+    combinations.add_to_levels(product.data() + size, product.data() + model.first_level());
+    product.resize(size);
     for (Index k = 0; k < slopes; ++k) product[k] += rules[k].ridge * direction[k];
     for (Index j = 0; j < size - slopes; ++j) {
       product[slopes + j] += diagonal()[j] * thresholds[j];
@@ -251,10 +227,10 @@ typename Fit<Scalar>::Rule Fit<Scalar>::rule(const Model& model, Index k) const 
 }
 
 template <class Scalar>
-void Fit<Scalar>::write_scores(const Model& model, const double* slopes, Rows block) {
+void Fit<Scalar>::write_scores(const Model& model, const double* slopes, const Values& effects, Rows block) {
   Scalar* scores = scores_.data() + block.begin;
   std::fill_n(scores, block.size(), Scalar(0));
-  add_level_effects(design_, slopes + model.first_level(), block, scores);
+  design_.combinations.add_effects(effects.data(), block, scores);
   const double* coefficient = slopes + model.first_extra();
   for (const Extra& extra : model.extras) {
     Scalar terms[kBlockRows];
@@ -280,9 +256,10 @@ double Fit<Scalar>::evaluate(const Model& model) {
   execution_.check();
   differentiated_ = false;
   const double *slopes = model.values.data(), *thresholds = model.thresholds();
+  const Values effects = design_.combinations.combine(slopes + model.first_level());
   double value = sum_over_blocks(1,
                                  [&](Rows block, double* sum) {
-                                   write_scores(model, slopes, block);
+                                   write_scores(model, slopes, effects, block);
                                    *sum += likelihood_.loss(thresholds, scores_.data(), block);
                                  })[0] +
                  likelihood_.width_loss(thresholds);

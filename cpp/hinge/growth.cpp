@@ -106,6 +106,8 @@ class Grower {
     std::vector<int> order;
     std::vector<double> strengths(design_.features.size());
     for (int j = 0; j < Index(strengths.size()); ++j) {
+      const Feature& source = design_.features[design_.features[j].column];
+      if (source.marker == j && source.blank_weight < kLeastSharedRows) continue;
       if (proposer_.cells[j].coarse_ends.size() > 1) order.push_back(j), strengths[j] = strength(j);
     }
     std::stable_sort(order.begin(), order.end(),

@@ -22,24 +22,30 @@ constexpr Index kBinSize = sizeof(BinSums) / sizeof(double);
 template <int Most, class Scalar>
 void add_to_bins(const float* x, const std::uint8_t* bins, const Scalar* curvature,
                  const Scalar* slope, Index count, int size, double* sums) {
+  // Several sets of sums, so that neighbouring rows of one bin, as zeros are, need not wait.
+  constexpr Index kSets = 4;
   using Four = Eigen::Array<Scalar, 4, 1>;
-  Four moments[Most];
-  Scalar squares[Most], terms[kBlockRows][4], square[kBlockRows];
-  std::fill_n(moments, size, Four::Zero()), std::fill_n(squares, size, Scalar(0));
+  Four moments[Most * kSets], squares[Most];
+  Scalar terms[kBlockRows][4], square[kBlockRows];
+  std::fill_n(moments, size * kSets, Four::Zero()), std::fill_n(squares, size, Four::Zero());
   for (Index i = 0; i < count; ++i) {
     const Scalar w = curvature[i], z = -slope[i], wx = w * x[i];
     terms[i][0] = w, terms[i][1] = z, terms[i][2] = wx, terms[i][3] = z * x[i];
     square[i] = wx * x[i];
   }
+  for (Index first = 0; first < count; first += kSets) {
 #pragma GCC unroll 4
-  for (Index i = 0; i < count; ++i) {
-    const Index bin = bins[i];
-    moments[bin] += Eigen::Map<const Four>(terms[i]);
-    squares[bin] += square[i];
+    for (Index set = 0; set < kSets; ++set) {
+      const Index i = first + set, bin = bins[i];
+      moments[bin * kSets + set] += Eigen::Map<const Four>(terms[i]);
+      squares[bin][set] += square[i];
+    }
   }
   for (Index bin = 0; bin < size; ++bin) {
-    for (Index k = 0; k < 4; ++k) sums[kBinSize * bin + k] += moments[bin][k];
-    sums[kBinSize * bin + 4] += squares[bin];
+    const Four* sets = moments + bin * kSets;
+    const Four total = (sets[0] + sets[1]) + (sets[2] + sets[3]);
+    Eigen::Map<Eigen::Array4d>(sums + kBinSize * bin) += total.template cast<double>();
+    sums[kBinSize * bin + 4] += squares[bin].sum();
   }
 }
 

@@ -105,7 +105,7 @@ Lead Proposer::screen(int first, int second) const {
   using Two = Eigen::Array2f;
   // Four copies, so that neighbouring rows of one cell do not wait for each other.
   Two copies[4][kSide * kSide];
-  std::fill_n(copies[0], 4 * kSide * kSide, Two::Zero());
+  for (auto& copy : copies) std::fill_n(copy, kSide * kSide, Two::Zero());
   const std::uint8_t *a = cells[first].coarse_of_row.data(),
                      *b = cells[second].coarse_of_row.data();
   for_each_block(quadratic.rows(), [&](Rows block) {
