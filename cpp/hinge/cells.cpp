@@ -23,7 +23,7 @@ double shared_weight(const Distribution& values) {
 // Returns the weight of each cell.
 std::vector<double> cut_number(const Design& design, const Feature& feature, Cells& cells) {
   std::vector<double> weights;
-  if (feature.two_valued || feature.shape.linear || feature.minimum() == feature.maximum()) {
+  if (feature.two_valued || feature.minimum() == feature.maximum()) {
     cells.edges.assign(feature.grid.knots.begin(), feature.grid.knots.begin() + feature.grid.size);
     weights.assign(cells.size(), 1);
   } else {

@@ -13,7 +13,7 @@ constexpr Index kRowsPerCombination = 24, kMostCombinations = 2048;
 void Combinations::add_factor(const std::vector<float>& codes, Index first_level, Index levels) {
   const Index rows = Index(codes.size());
   const auto extended = [&](const Group& group, Index most) {
-    Group next{group.first, 0, group.factors + 1, std::vector<std::uint16_t>(rows), {}};
+    Group next{0, 0, group.factors + 1, std::vector<std::uint16_t>(rows), {}};
     std::vector<int> numbers(group.count * levels, -1);
     for (Index row = 0; row < rows && next.count <= most; ++row) {
       const Index old = group.factors > 0 ? group.of_row[row] : 0, code = Index(codes[row]);
@@ -32,11 +32,31 @@ void Combinations::add_factor(const std::vector<float>& codes, Index first_level
   const Index most = std::min(rows / kRowsPerCombination, kMostCombinations);
   Group next = groups_.empty() ? Group{} : extended(groups_.back(), most);
   if (groups_.empty() || next.count > most) {
-    groups_.push_back(extended({size_, 1, 0, {}, {}}, levels));
+    groups_.push_back(extended({}, levels));
   } else {
     groups_.back() = std::move(next);
   }
-  size_ = groups_.back().first + groups_.back().count;
+}
+
+void Combinations::spread() {
+  constexpr Index kCopies = 4, kHeavyShare = 16;
+  for (Group& group : groups_) {
+    const Index rows = Index(group.of_row.size());
+    std::vector<Index> sizes(group.count), copies(group.count);
+    for (const std::uint16_t code : group.of_row) ++sizes[code];
+    for (Index code = 0; code < Index(sizes.size()); ++code) {
+      if (sizes[code] * kHeavyShare < rows) continue;
+      copies[code] = group.count, group.count += kCopies;
+      for (Index k = 0; k < kCopies * group.factors; ++k) {
+        group.levels.push_back(group.levels[code * group.factors + k % group.factors]);
+      }
+    }
+    for (Index row = 0; row < rows; ++row) {
+      std::uint16_t& code = group.of_row[row];
+      if (copies[code] > 0) code = std::uint16_t(copies[code] + row % kCopies);
+    }
+    group.first = size_, size_ += group.count;
+  }
 }
 
 template <class Visit>

@@ -14,6 +14,10 @@ class Combinations {
   // `codes` is a factor's padded column, and its levels are numbered from `first_level`.
   void add_factor(const std::vector<float>& codes, Index first_level, Index levels);
 
+  // Call it after the last factor. A combination that many rows share becomes several alike, so
+  // that neighbouring rows do not wait for each other's sums.
+  void spread();
+
   Index size() const { return size_; }
 
   // Each combination's sum of its levels' effects, and the transpose of that.
@@ -34,7 +38,9 @@ class Combinations {
     for (const Group& group : groups_) {
       const std::uint16_t* codes = group.of_row.data() + block.begin;
       double* own = sums + group.first;
-      for (Index i = 0; i < block.size(); ++i) own[codes[i]] += values[i];
+      for (Index i = 0; i < block.size(); i += 4) {
+        for (Index k = 0; k < 4; ++k) own[codes[i + k]] += values[i + k];
+      }
     }
   }
 

@@ -165,6 +165,7 @@ Design::Design(const Input& input, const double* weights, const std::vector<Shap
       features.push_back(make_marker(*this, j));
     }
   }
+  combinations.spread();
 }
 
 double Design::in_input_units(Index j, float knot) const {

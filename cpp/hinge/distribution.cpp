@@ -15,7 +15,8 @@ constexpr double kFence = 2.5, kOuterShare = 0.1;
 // More rows than this beyond a fence are a group of their own, which a curve may tell apart.
 constexpr double kMostFarShare = 0.01, kMostFarRows = 3;
 constexpr double kMostScales = 200;  // between the limits, so that single precision will do
-constexpr double kRoundings = 4, kLeastSpread = 1e-13;
+constexpr double kRoundings = 4, kLeastSpread = 1e-13;  // of the median, for a column to vary
+constexpr double kLeastRange = 1e-140;
 
 struct Entry {
   std::uint32_t key, row;
@@ -118,8 +119,9 @@ Bulk Distribution::find_bulk() const {
     sum += weight(i) * centred, square += weight(i) * centred * centred;
   }
   const double mean = sum / total(), variance = square / total() - mean * mean;
-  if (!std::isfinite(variance + range * range)) {
-    throw std::invalid_argument("A feature's values are too large to square; rescale it.");
+  if (!std::isfinite(variance + range * range) || range < kLeastRange) {
+    throw std::invalid_argument(
+        "A feature's values are too large or too small to square; rescale it.");
   }
   return {limits, median, median + mean,
           std::max(std::sqrt(std::fabs(variance)), range / kMostScales)};

@@ -227,7 +227,8 @@ typename Fit<Scalar>::Rule Fit<Scalar>::rule(const Model& model, Index k) const 
 }
 
 template <class Scalar>
-void Fit<Scalar>::write_scores(const Model& model, const double* slopes, const Values& effects, Rows block) {
+void Fit<Scalar>::write_scores(const Model& model, const double* slopes, const Values& effects,
+                               Rows block) {
   Scalar* scores = scores_.data() + block.begin;
   std::fill_n(scores, block.size(), Scalar(0));
   design_.combinations.add_effects(effects.data(), block, scores);

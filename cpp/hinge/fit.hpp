@@ -59,7 +59,8 @@ class Fit {
   Rule rule(const Model& model, Index slope) const;
 
   // `effects` holds the levels' part of `slopes`, for each of their combinations.
-  void write_scores(const Model& model, const double* slopes, const std::vector<double>& effects, Rows block);
+  void write_scores(const Model& model, const double* slopes, const std::vector<double>& effects,
+                    Rows block);
   void differentiate(const Model& model);
 
   const Design& design_;

@@ -10,18 +10,21 @@ constexpr double kRoughNewton = 1;
 constexpr double kSweepGainPerFeature = 0.02;
 
 constexpr int kColdSweeps = 10, kWarmSweeps = 2, kMostDampings = 3, kZooms = 3;
+// A warm sweep that ends above this share of the objective overshot, and is not worth a refit.
+constexpr double kWorstWarmTrial = 1.05;
 constexpr double kDampingFactor = 3, kZoomFactor = 4;
 
 // Sweeps and refits from the current point for as long as that helps, and leaves `model` current.
 template <class Scalar>
 double move_knots(Fit<Scalar>& fit, Model& model, double value, int sweeps, double reach) {
   const double enough = kSweepGainPerFeature * double(model.knots.size()) / fit.total_weight();
+  const double worst = sweeps > kWarmSweeps ? kInfinity : kWorstWarmTrial;
   double damping = 1;
   for (int failures = 0; sweeps > 0;) {
     Model trial = model;
     const bool moved = fit.sweep(trial, damping, reach);
     double trial_value = fit.evaluate(trial);
-    if (trial_value < kInfinity) trial_value = fit.refit(trial, trial_value, kRoughNewton);
+    if (trial_value < worst * value) trial_value = fit.refit(trial, trial_value, kRoughNewton);
     const double gain = value - trial_value;
     if (gain >= 0) {
       model = std::move(trial), value = trial_value, --sweeps;

@@ -81,6 +81,7 @@ Proposals Proposer::propose(int j, const Piece& parent) const {
     }
   };
   if (last > 0) consider(kHinge, Piece::kRise, 0, last);
+  if (feature.shape.linear) return {best[kHinge]};
   int lowest_end = 1;  // a slope needs enough rows beyond its knots
   while (lowest_end < last && edges[lowest_end] < feature.allowed.left) ++lowest_end;
   for (int to = lowest_end; to < last; ++to) consider(kHinge, Piece::kFall, 0, to);

@@ -10,7 +10,7 @@ namespace {
 
 using ordinal::Response;
 
-constexpr double kResampleNewton = 1e-2, kExactNewton = 1e-8;  // like kRoughNewton
+constexpr double kCloseNewton = 1e-2, kExactNewton = 1e-8;  // like kRoughNewton
 constexpr double kLeastRidge = 1e-10;  // times the rows: it makes every solve well posed
 
 constexpr double kTailCost = 2;  // of a knot with few rows beyond it
@@ -83,7 +83,8 @@ void finish(const Design& design, const Response& response, const TrainOptions& 
   Fit<Scalar> fit(design, response, penalty, execution);
   if (!grows) model = fit.start();
   const double value = grows ? fit.evaluate(model) : place_knots(fit, model);
-  fit.refit(model, zoom_knots(fit, model, value), kExactNewton);
+  const bool large = design.input.rows >= kLargeRows && result.penalty > 0;
+  fit.refit(model, zoom_knots(fit, model, value), large ? kCloseNewton : kExactNewton);
   if (result.penalty > 0) return;
   // Slopes that only the least ridge holds back grow when it shrinks.
   Model freer = result.model;
@@ -121,7 +122,7 @@ std::vector<Model> train_resamples(const Design& design, const Response& respons
         {penalty_of(design, penalty).ridge, 0}, execution);
     Model& model = models[resample] = fit.start();
     for (const Extra& extra : extras) model.add(extra);
-    fit.refit(model, zoom_knots(fit, model, place_knots(fit, model)), kResampleNewton);
+    fit.refit(model, zoom_knots(fit, model, place_knots(fit, model)), kCloseNewton);
     execution.advance();
   });
   return models;

@@ -19,8 +19,8 @@ if TYPE_CHECKING:
 
 PENALTIES = [2.0**power for power in range(6, -13, -1)]
 MAX_PAIRS, MAX_INTERACTIONS = 100, 500
-# Held-out rows outside the largest class. With this many, further folds change nothing.
-ENOUGH_HELD_OUT = 500
+# The held-out rows, outside the largest class, that are enough to choose a penalty, and terms.
+ENOUGH_FOR_PENALTY, ENOUGH_FOR_TERMS = 500, 2000
 
 
 class Trainer:
@@ -75,7 +75,9 @@ class Trainer:
                 )
             result = self._descend(penalty, groups)
         else:
-            splits = self._splits(groups) if tuned or None in (pieces, products) else []
+            tested = None in (pieces, products)
+            enough = ENOUGH_FOR_TERMS if tested else ENOUGH_FOR_PENALTY
+            splits = self._splits(groups, enough) if tuned or tested else []
             result = self.problem.train(PENALTIES if tuned else [penalty], splits, pieces, products)
             if tuned:
                 result["penalties"] = self.unit * np.array(PENALTIES[: len(result["held_out"])])
@@ -101,14 +103,14 @@ class Trainer:
         values[4:] *= self.unit
         return Extents(*values)
 
-    def _splits(self, groups: Any) -> list[tuple[np.ndarray, np.ndarray]]:
+    def _splits(self, groups: Any, enough: int) -> list[tuple[np.ndarray, np.ndarray]]:
         """The folds. By default a large table uses only as many of its five as it needs."""
         splits = make_splits(self.model.cv, self.codes, groups)
         if self.model.cv is not None or groups is not None:
             return splits
         sizes = np.bincount(self.codes if self.weights is None else self.codes[self.weights > 0])
         each = (sizes.sum() - sizes.max()) / len(splits)
-        return splits[: math.ceil(ENOUGH_HELD_OUT / each)]
+        return splits[: math.ceil(enough / each)]
 
     def _descend(self, penalty: float, groups: Any) -> dict[str, Any]:
         model = self.model
