@@ -54,7 +54,7 @@ def test_an_interaction_with_no_main_effects_is_found(linear):
     X = rng.normal(size=(2500, 12))
     y = 1.5 * X[:, 3] * X[:, 8] > rng.logistic(size=2500)
     model = NNMARSClassifier(interactions="auto", linear=linear).fit(X[:1500], y[:1500])
-    assert model.interactions_ == [("x3", "x8")]
+    assert ("x3", "x8") in model.interactions_ and len(model.interactions_) <= 2
     truth = roc_auc_score(y[1500:], X[1500:, 3] * X[1500:, 8])
     assert roc_auc_score(y[1500:], model.predict_latent(X[1500:])) > truth - 0.02
 

@@ -81,10 +81,7 @@ class Grower {
   }
 
   void add_products() {
-    const auto is_full = [&] {
-      return std::count_if(model_.extras.begin(), model_.extras.end(),
-                           std::mem_fn(&Extra::is_product)) >= round_.most;
-    };
+    const auto is_full = [&] { return model_.product_count() >= round_.most; };
     if (is_full()) return;
     std::vector<Choice> choices;
     for (const Lead& lead : find_leads()) {

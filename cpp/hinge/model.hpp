@@ -101,6 +101,10 @@ struct Model {
   Index first_level() const { return kSlots * Index(knots.size()); }
   Index first_extra() const { return first_level() + levels; }
   Index slope_count() const { return first_extra() + Index(extras.size()); }
+  Index product_count() const {
+    return std::count_if(extras.begin(), extras.end(),
+                         [](const Extra& e) { return e.is_product(); });
+  }
 
   // A product is 0 at an arbitrary point, and its features' own slopes must make up for that. So
   // they take the lighter ridge of extra terms.

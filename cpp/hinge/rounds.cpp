@@ -51,7 +51,9 @@ class Ladder {
         const Round round{of_products, bar, allowance.most, like};
         const double wanted = allowance.tested ? needed[of_products] : -kInfinity;
         const double gain = take(wanted, penalty_, [&](Fit<float>& fit, Model& model) {
-          return grow(fit, model, round);
+          Round own = round;
+          if (&fit == &fit_ && of_products && allowance.tested) own.most = products_in_folds();
+          return grow(fit, model, own);
         });
         if (gain > wanted) needed[of_products] = kLaterGain;
         failures[of_products] += allowance.tested && gain < 0 && bar < kSureBar;
@@ -101,6 +103,14 @@ class Ladder {
     return gain;
   }
 
+  // The median number, which is as many as the held-out loss has vouched for.
+  Index products_in_folds() const {
+    std::vector<Index> counts;
+    for (const Fold& fold : folds_) counts.push_back(fold.model.product_count());
+    std::sort(counts.begin(), counts.end());
+    return counts[counts.size() / 2];
+  }
+
   // Repeats a round until it changes nothing.
   bool grow(Fit<float>& fit, Model& model, Round round) const {
     fit.evaluate(model);
@@ -143,7 +153,7 @@ Model grow_model(const Design& design, const ordinal::Response& response,
     // first found beside curves that may have many.
     ladder.climb({kMostPieces, true}, products);
     const std::vector<Extra> found = ladder.model().extras;
-    const bool any = std::any_of(found.begin(), found.end(), std::mem_fn(&Extra::is_product));
+    const bool any = ladder.model().product_count() > 0;
     ladder.climb(pieces, any ? products : Allowance{}, &found);
   } else {
     ladder.climb(pieces, products);

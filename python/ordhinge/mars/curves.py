@@ -10,7 +10,7 @@ from ordhinge._backend import core
 from ordhinge._inputs import FeatureEncoder
 from ordhinge.mars.pieces import Extra, Piece, extra_values
 
-_CHUNK_CELLS = 2**20  # scored at a time, which bounds the working memory
+_CHUNK_CELLS = 2**17  # scored at a time, so that they stay in the cache
 _HUGE = 1e150  # times any slope, it does not overflow
 
 
@@ -71,8 +71,11 @@ class Curves:
         numbers = self._numbers
         x = matrix[:, numbers] if self.encoder.levels else matrix
         total = self._hinges(x, self.starts[numbers], False, threads)
-        if (blank := np.isnan(x)).any():
-            total += blank @ self._blank_effects[numbers]
+        if (rows := np.isnan(total)).any():
+            blank, terms = np.isnan(x[rows]), self.starts[numbers]
+            filled = np.where(blank, self.knots[terms, 0], x[rows])  # where a pair adds 0
+            total[rows] = self._hinges(filled, terms, False, threads)
+            total[rows] += blank @ self._blank_effects[numbers]
         for column in self.encoder.levels:
             total += self.column_effect(column, matrix[:, column])
         return total + self.sum_extras(matrix, range(len(self.extras)))
@@ -133,10 +136,10 @@ class Curves:
         return np.add.reduceat(self.averages, self.starts[:-1]) + self.missing
 
     def _hinges(self, x: np.ndarray, terms: np.ndarray, each: bool, threads: int) -> np.ndarray:
-        """The pairs of hinges of some terms, summed unless `each`. A blank gives 0."""
+        """The pairs of hinges of some terms, summed unless `each`. NaN passes through."""
         low, high = self.limits[terms].clip(-_HUGE, _HUGE).T
-        held = np.minimum(np.maximum(x, low, order="C"), high)
-        np.copyto(held, self.knots[terms, 0], where=np.isnan(held))
+        held = np.maximum(x, low, order="C")
+        np.minimum(held, high, out=held)
         return _pair_values(held, self.knots[terms], self.slopes[terms], each, threads)
 
     def _level_table(self, column: int) -> np.ndarray:
