@@ -8,9 +8,9 @@ import numpy as np
 
 from mars_speed import elementwise_hinges
 from ordhinge._cuda_backend import find_missing
+from ordhinge.knockoffs.scores import find_latent
 from ordhinge.knockoffs.settings import Settings
 from ordhinge.knockoffs.sweep import Contests, run_sweep
-from ordhinge.scoring.latent import find_latent
 from problems import chains
 from results import Comparison
 from timing import Missing, best_time, need

@@ -10,8 +10,8 @@ import pandas as pd
 from ordhinge.knockoffs import sweep
 from ordhinge.knockoffs.change_points import select_in_each_path
 from ordhinge.knockoffs.draws import draw_permutations
+from ordhinge.knockoffs.scores import Latent, find_latent
 from ordhinge.knockoffs.settings import Settings
-from ordhinge.scoring.latent import Latent, find_latent
 from problems import chains
 from results import Comparison, Exhibit
 from timing import Missing, best_time, handed_over, run_peer

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import ordhinge as oh
-from ordhinge.scoring.classes import RESPONSE_CUTS, cut_into_classes
+from ordhinge.data.classes import RESPONSE_CUTS, cut_into_classes
 from ordhinge.simulate import zero_inflated_network
 
 

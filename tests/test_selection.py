@@ -3,13 +3,13 @@
 import numpy as np
 import pandas as pd
 import pytest
+from ordhinge.knockoffs.calibration import INDIRECT_ALLOWANCE, q_values
 from scipy.stats import false_discovery_control, norm
 from sklearn.pipeline import make_pipeline
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import ordhinge as oh
 from oracles import regression
-from ordhinge.knockoffs.calibration import INDIRECT_ALLOWANCE, q_values
 from ordhinge.knockoffs.draws import draw_permutations
 
 

@@ -1,8 +1,11 @@
 #include "bindings/common.hpp"
 
 namespace ordhinge {
-namespace discovery {
-void bind_discovery(pybind11::module_ module);
+namespace latent {
+void bind_latent(pybind11::module_ module);
+}
+namespace published {
+void bind_published(pybind11::module_ module);
 }
 namespace hinge {
 void bind_hinge(pybind11::module_ module);
@@ -18,7 +21,8 @@ void bind_regression(pybind11::module_ module);
 
 PYBIND11_MODULE(ORDHINGE_MODULE, module) {
   using namespace ordhinge;
-  discovery::bind_discovery(module.def_submodule("discovery"));
+  latent::bind_latent(module.def_submodule("latent"));
+  published::bind_published(module.def_submodule("published"));
   hinge::bind_hinge(module.def_submodule("hinge"));
   ordinal::bind_ordinal(module.def_submodule("ordinal"));
   ordinal::bind_regression(module.def_submodule("regression"));

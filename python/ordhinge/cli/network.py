@@ -3,8 +3,7 @@
 from argparse import ArgumentParser, Namespace
 from contextlib import nullcontext
 from dataclasses import replace
-
-import pandas as pd
+from typing import Any
 
 import ordhinge
 from ordhinge.cli.options import (
@@ -13,13 +12,15 @@ from ordhinge.cli.options import (
     given,
     knockoff_options,
 )
-from ordhinge.cli.reading import read_samples
+from ordhinge.cli.reading import Samples, read_samples
 from ordhinge.knockoffs import cluster
 from ordhinge.network.result import Network
 
+OUTPUTS = ("factors.csv", "loadings.csv", "factors.png")
 
-def add_arguments(parser: ArgumentParser) -> None:
-    add_column_arguments(parser, covariates=True)
+
+def add_arguments(parser: ArgumentParser, *, by: bool = False) -> None:
+    add_column_arguments(parser, covariates=True, several=True, by=by)
     group = parser.add_argument_group("preparing the table")
     group.add_argument(
         "--min-prevalence",
@@ -36,6 +37,12 @@ def add_arguments(parser: ArgumentParser) -> None:
     )
     add_knockoff_arguments(parser)
     parser.add_argument(
+        "--hidden-factors",
+        type=lambda word: word if word == "auto" else int(word),
+        metavar="N",
+        help="how many unmeasured causes to adjust for; 0 for none (default: auto)",
+    )
+    parser.add_argument(
         "--combine", choices=("and", "or"), help="an edge needs both, or either, of its directions"
     )
     parser.add_argument(
@@ -44,22 +51,23 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> None:
-    samples = read_samples(args)
+    samples = read_samples(args, blanks=True, all_metadata=True)
     with cluster.connected(args.scheduler) if args.scheduler else nullcontext():
-        net = ordhinge.infer_network(
-            samples.X,
-            orientation="samples-in-rows",  # as reading has left it
-            covariates=samples.covariates,
-            groups=samples.groups,
-            **given(args, "min_prevalence", "min_depth", "combine"),
-            **knockoff_options(args),
-        )
-    if samples.dropped:
-        rows = [("sample", name, reason) for name, reason in samples.dropped.items()]
-        left_out = pd.DataFrame([*rows, *net.left_out.to_numpy()], columns=net.left_out.columns)
-        n_read = net.table.n_input_samples + len(rows)
-        net = replace(net, table=replace(net.table, left_out=left_out, n_input_samples=n_read))
-    report(net, args)
+        net = ordhinge.infer_network(**network_arguments(samples, args))
+    report(replace(net, table=net.table.with_left_out(samples.dropped)), args)
+
+
+def network_arguments(samples: Samples, args: Namespace) -> dict[str, Any]:
+    tables = samples.tables
+    return {
+        "table": tables if len(tables) > 1 else samples.X,
+        "orientation": "samples-in-rows",  # as reading has left it
+        "covariates": samples.covariates,
+        "groups": samples.groups,
+        "metadata": samples.metadata,
+        **given(args, "min_prevalence", "min_depth", "combine", "hidden_factors"),
+        **knockoff_options(args),
+    }
 
 
 def report(net: Network, args: Namespace) -> None:

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from ordhinge._inputs.lineages import RANKS
-from ordhinge.scoring.normalization import NORMALIZATIONS
+from ordhinge.data.normalization import NORMALIZATIONS
 
 
 def add_file_arguments(parser: ArgumentParser, *, several: bool = False) -> None:

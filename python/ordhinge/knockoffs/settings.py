@@ -37,8 +37,12 @@ class Settings:
     def threads(self) -> int:
         return thread_count(self.n_jobs)
 
+    @property
+    def published(self) -> bool:
+        return self.rule != "fdr"
+
     def check_groups(self, groups: object) -> None:
-        if groups is not None and self.rule != "fdr":
+        if groups is not None and self.published:
             raise ValueError(
                 f"groups needs rule='fdr': the published rule {self.rule!r} treats every row as "
                 "independent."

@@ -1,6 +1,7 @@
 """A network as a networkx graph and as files."""
 
 import re
+from collections.abc import Callable
 from os import PathLike
 from typing import Any
 
@@ -8,6 +9,7 @@ import networkx
 import pandas as pd
 
 from ordhinge._output import staged_folder, write_csv, write_settings
+from ordhinge.network.prepare import Part, PreparedTable
 from ordhinge.network.result import Network
 
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
@@ -36,11 +38,16 @@ def _attributes(table: pd.DataFrame) -> list[dict[Any, Any]]:
 
 def save_network(net: Network, folder: str | PathLike[str]) -> None:
     from ordhinge.plot.canvas import png_file
+    from ordhinge.plot.factors import hidden_factors
 
     table = net.table
     record = {
-        "settings": net.settings | table.filters,
-        "normalization": table.normalization,
+        "settings": net.settings
+        | {
+            "min_prevalence": table.min_prevalence,
+            "min_depth": _by_table(table, lambda part: part.min_depth),
+        },
+        "normalization": _by_table(table, lambda part: part.normalization.method),
         "covariates": table.covariate_terms,
         "samples": {"read": table.n_input_samples, "used": len(table.samples)},
         "variables": {"read": len(table.names), "used": len(table.kept)},
@@ -48,7 +55,7 @@ def save_network(net: Network, folder: str | PathLike[str]) -> None:
     }
     graphml = "\n".join(networkx.generate_graphml(to_graph(net), named_key_ids=True))
     graphml = '<?xml version="1.0" encoding="UTF-8"?>\n' + _NOT_XML.sub(_escaped, graphml)
-    with staged_folder(folder) as staging:
+    with staged_folder(folder, writer="network") as staging:
         write_csv(net.edges, staging / "edges.csv")
         write_csv(net.nodes, staging / "nodes.csv", index=True)
         write_csv(net.left_out, staging / "left_out.csv")
@@ -56,6 +63,17 @@ def save_network(net: Network, folder: str | PathLike[str]) -> None:
         write_settings("network", record, staging)
         with png_file(staging / "network.png"):
             net.plot()
+        if net.factors.shape[1]:
+            write_csv(net.factors.rename_axis("sample"), staging / "factors.csv", index=True)
+            write_csv(net.loadings, staging / "loadings.csv", index=True)
+            with png_file(staging / "factors.png"):
+                hidden_factors(net)
+
+
+def _by_table(table: PreparedTable, value: Callable[[Part], Any]) -> Any:
+    """The value of the only table, or each table's under its name."""
+    parts = table.parts
+    return {part.name: value(part) for part in parts} if len(parts) > 1 else value(parts[0])
 
 
 def _escaped(match: re.Match[str]) -> str:

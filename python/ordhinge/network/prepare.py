@@ -1,38 +1,56 @@
 """From the user's table to what the sweep needs: orient, join, choose a normalisation, filter."""
 
 import math
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from numbers import Real
-from typing import Any
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
 
-from ordhinge._inputs import FeatureEncoder, encode_groups, listing, to_numpy
-from ordhinge.data.join import join_by_id, with_ids
-from ordhinge.data.orientation import orient
-from ordhinge.network.filters import MIN_SAMPLES, Sieve
-from ordhinge.scoring.normalization import choose_normalization
+from ordhinge._inputs import FeatureEncoder, encode_groups, listing
+from ordhinge.data.filters import MIN_SAMPLES, Sieve
+from ordhinge.data.join import join_by_id, join_tables
+from ordhinge.data.normalization import Normalization, choose_normalization
+from ordhinge.data.tidy import tidy_table
+
+
+class Part(NamedTuple):
+    """One of the tables that go into a network."""
+
+    name: str  # empty if it is the only one, and was given no name
+    normalization: Normalization
+    min_depth: float | None  # as applied
 
 
 @dataclass(frozen=True)
 class PreparedTable:
     """The samples and variables that go into a network. Per-sample arrays follow `samples`."""
 
-    values: np.ndarray  # kept samples x kept variables, float64, not normalised, no constant column
+    values: np.ndarray  # kept samples x kept variables, not normalised; NaN is a blank
     names: list[str]  # of every input variable
     kept: np.ndarray  # the positions in `names` of the columns of `values`
+    parts: list[Part]
+    homes: np.ndarray  # for every input variable, the position of its table in `parts`
     samples: pd.Index  # the ids of the rows of `values`
-    n_input_samples: int
-    normalization: str  # "size_factor", "clr" or "none"; unless "none", no row is all zero
-    normalization_reason: str
     covariates: np.ndarray  # samples x terms, float64, no constant column; it may have no columns
     covariate_terms: list[str]
     groups: np.ndarray | None  # int32 codes from 0
+    metadata: pd.DataFrame | None  # with blanks for the samples that it lacks
     left_out: pd.DataFrame  # kind ("sample" or "variable"), name, reason
     taxonomy: list[str] | None  # of every input variable
-    filters: dict[str, float | None]  # min_prevalence and min_depth as applied
+    min_prevalence: float  # as applied
     notes: list[str]
+
+    @property
+    def n_input_samples(self) -> int:
+        return len(self.samples) + int((self.left_out["kind"] == "sample").sum())
+
+    def with_left_out(self, samples: Mapping[str, str]) -> Self:
+        """The same table, with reasons for samples that were left out before it was prepared."""
+        rows = [*(("sample", *entry) for entry in samples.items()), *self.left_out.to_numpy()]
+        return replace(self, left_out=pd.DataFrame(rows, columns=self.left_out.columns))
 
 
 def prepare_table(
@@ -40,45 +58,45 @@ def prepare_table(
     *,
     covariates: Any = None,
     groups: Any = None,
-    normalize: str = "auto",
+    metadata: Any = None,
+    normalize: str | Mapping[str, str] = "auto",
     min_prevalence: float | None = None,
     min_depth: float | None = None,
     orientation: str = "auto",
 ) -> PreparedTable:
-    """Check and filter a table. The options are those of `infer_network`.
-
-    `covariates` and `groups` are pandas objects (joined by sample id), arrays (a row a sample), or
-    names of the table's own columns.
-    """
+    """Check, join and filter the tables. The options are those of `infer_network`."""
     for name, value, limit in ("min_prevalence", min_prevalence, 1), ("min_depth", min_depth, 1e18):
         if value is not None and not (isinstance(value, Real) and 0 <= float(value) <= limit):
             raise ValueError(f"{name} must be a number from 0 to {limit:g}, not {value!r}.")
-    frame = orient(with_ids(_as_frame(table)), orientation)
-    lineages = frame.attrs.get("taxonomy")
+    notes: list[str] = []
+    frames, unmatched = _join(table, orientation, notes)
+    if isinstance(normalize, Mapping) and (unknown := set(normalize) - set(frames)):
+        raise ValueError(f"normalize names tables that were not given: {listing(sorted(unknown))}.")
+    home = {name: k for k, part in enumerate(frames.values()) for name in part.columns}
+    lineages = {}
+    for part in frames.values():
+        lineages.update(part.attrs.get("taxonomy") or {})
+    frame = pd.concat(frames.values(), axis=1) if len(frames) > 1 else next(iter(frames.values()))
     frame, covariates = _take_columns(frame, covariates, "covariates")
     frame, groups = _take_columns(frame, groups, "groups")
     names, values = _as_numbers(frame)
+    homes = np.array([home[name] for name in frame.columns], np.intp)
 
-    sieve = Sieve(values)
-    notes, metadata = [], {}
+    sieve, joined = Sieve(values), {}
     for what, given in ("covariates", covariates), ("groups", groups):
         if given is not None:
-            metadata[what], unused = join_by_id(frame.index, given, what)
-            absent = ~np.isin(np.arange(len(frame)), metadata[what].index)
+            joined[what], unused = join_by_id(frame.index, given, what)
+            absent = ~np.isin(np.arange(len(frame)), joined[what].index)
             sieve.drop_samples(absent, f"its id is not in {what}")
             if unused:
                 notes.append(f"Ids in {what} that are not in the table: {listing(unused)}.")
-
-    sieve.drop_total_column()
-    parts = values if sieve.variables.all() else values[:, sieve.variables]
-    normalization = choose_normalization(parts, normalize)
-    relative, depth = normalization.method != "none", parts.sum(axis=1)
-    if normalization.counts and min_depth is None:
-        min_depth = min(1000, max(2, math.ceil(np.median(depth) / 10)))
-    if min_depth is not None:
-        sieve.drop_shallow_samples(depth, min_depth)
-    if relative:
-        sieve.drop_single_taxon_samples()
+    sieve.drop_samples(np.isnan(values).all(axis=1), "blank in every variable")
+    parts = [_sift(sieve, homes == k, name, normalize, min_depth) for k, name in enumerate(frames)]
+    if copies := sieve.drop_copies(
+        frame.index, np.argsort(frame.index.to_flat_index().astype(str), kind="stable")
+    ):
+        notes.append(f"{copies:,} samples are exact copies of others, and were counted once.")
+    relative = [homes == k for k, part in enumerate(parts) if part.normalization.relative]
     min_prevalence = sieve.drop_rare_variables(min_prevalence, relative)
 
     left_out = sieve.report(frame.index, names)
@@ -91,41 +109,85 @@ def prepare_table(
             f"Left out: {listing(reasons, 3, quote=False) or 'nothing'}."
         )
     samples = frame.index[rows]
-    metadata = {what: given.loc[rows] for what, given in metadata.items()}
-    matrix, terms = _encode_covariates(metadata.get("covariates"), len(rows), notes)
+    joined = {what: given.loc[rows] for what, given in joined.items()}
+    matrix, terms = _encode_covariates(joined.get("covariates"), len(rows), notes)
     if groups is None and samples.dtype.kind == "O" and not samples.is_unique:
         repeated = listing(samples[samples.duplicated()].unique())
         raise ValueError(
             f"Sample ids repeat: {repeated}. Remove the repeats or, if these are several samples "
             "of one subject, give groups."
         )
-    return PreparedTable(
+    if metadata is not None:
+        metadata = (
+            join_by_id(frame.index, metadata, "metadata").rows.reindex(rows).set_axis(samples)
+        )
+    prepared = PreparedTable(
         values=values.take(rows, axis=0).take(kept, axis=1),
         names=names,
         kept=kept,
+        parts=parts,
+        homes=homes,
         samples=samples,
-        n_input_samples=len(frame),
-        normalization=normalization.method,
-        normalization_reason=normalization.reason,
         covariates=matrix,
         covariate_terms=terms,
-        groups=encode_groups(metadata.get("groups"), len(rows)),
+        groups=encode_groups(joined.get("groups"), len(rows)),
+        metadata=metadata,
         left_out=left_out,
         taxonomy=[lineages.get(name, "") for name in names] if lineages else None,
-        filters={"min_prevalence": min_prevalence, "min_depth": min_depth},
+        min_prevalence=min_prevalence,
         notes=notes,
     )
+    return prepared.with_left_out(unmatched) if unmatched else prepared
 
 
-def _as_frame(table: Any) -> pd.DataFrame:
-    if isinstance(table, pd.DataFrame):
-        return table
-    if isinstance(table, str) or hasattr(table, "__fspath__"):
-        raise TypeError("The table must be data, not a path; use ordhinge.read_table(path).")
-    array = to_numpy(table)
-    if array.ndim != 2:
-        raise ValueError(f"The table must be samples by variables, but has shape {array.shape}.")
-    return pd.DataFrame(array.astype(array.dtype.newbyteorder("="), copy=False), copy=False)
+def _join(
+    table: Any, orientation: str, notes: list[str]
+) -> tuple[dict[str, pd.DataFrame], dict[str, str]]:
+    """The tables by name, with the same rows, and the samples that not all of them have."""
+    frames = {}
+    for name, given in table.items() if isinstance(table, Mapping) else [("", table)]:
+        frame, done = tidy_table(given, orientation)
+        _refuse_symmetric(frame)
+        prefix = f"{name}: " if name else ""
+        notes += [prefix + note for note in [*frame.attrs.get("notes", ()), *done]]
+        frames[str(name)] = frame
+    return (frames, {}) if len(frames) == 1 else join_tables(frames)
+
+
+def _refuse_symmetric(frame: pd.DataFrame) -> None:
+    if len(frame) == frame.shape[1] > 2 and all(dtype.kind in "biuf" for dtype in frame.dtypes):
+        values = frame.to_numpy(float, na_value=np.nan)
+        if np.nanmax(values) > np.nanmin(values) and np.allclose(
+            values, values.T, atol=0, equal_nan=True
+        ):
+            raise ValueError(
+                "The table is square and symmetric, as a correlation or distance matrix is. A "
+                "network needs the samples themselves, one in each row."
+            )
+
+
+def _sift(
+    sieve: Sieve,
+    own: np.ndarray,
+    name: str,
+    normalize: str | Mapping[str, str],
+    min_depth: float | None,
+) -> Part:
+    """Choose one table's normalisation, and leave out the samples that show too little of it."""
+    sieve.drop_total_column(own)
+    values = sieve.remaining(own)
+    method = normalize.get(name, "auto") if isinstance(normalize, Mapping) else normalize
+    normalization = choose_normalization(values, method)
+    depth, blank = np.nansum(values, axis=1), np.isnan(values).all(axis=1)
+    if normalization.counts and min_depth is None:
+        min_depth = min(1000, max(2, math.ceil(np.median(depth[~blank]) / 10)))
+    elif not (own.all() or normalization.counts):  # among several tables, it is for those of reads
+        min_depth = None
+    if min_depth is not None:
+        sieve.drop_shallow_samples(np.where(blank, np.inf, depth), min_depth)
+    if normalization.relative:
+        sieve.drop_single_taxon_samples(own)
+    return Part(name, normalization, min_depth)
 
 
 def _take_columns(frame: pd.DataFrame, given: Any, what: str) -> tuple[pd.DataFrame, Any]:
@@ -147,7 +209,7 @@ def _as_numbers(frame: pd.DataFrame) -> tuple[list[str], np.ndarray]:
         for j in ordered:
             codes = frame.iloc[:, j].cat.codes.to_numpy()
             frame.isetitem(j, np.where(codes < 0, np.nan, codes))
-    encoder, matrix = FeatureEncoder.fit(frame, what="the table")
+    encoder, matrix = FeatureEncoder.fit(frame, what="the table", blanks=True)
     if encoder.levels:
         text = listing(encoder.columns[j] for j in encoder.levels)
         raise ValueError(

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from ordhinge._inputs.options import check_share
-from ordhinge._output import describe_cut
+from ordhinge.latent.network import Fit
 from ordhinge.network.prepare import PreparedTable
 
 
@@ -20,10 +20,11 @@ class Network:
 
     table: PreparedTable
     # A row a candidate pair: `first` < `second`, which index the kept variables, then `sign`,
-    # `weight`, `score`, `q_value`, `frequency` and `selected`.
+    # `weight`, `low`, `high`, `probability`, `score`, `q_value`, `frequency` and `selected`.
     pairs: pd.DataFrame
     settings: dict[str, Any]
     notes: Sequence[str] = ()
+    fit: Fit | None = None  # the latent model's, under the default rule
 
     @property
     def names(self) -> list[str]:
@@ -37,8 +38,10 @@ class Network:
 
     @cached_property
     def _ranked(self) -> pd.DataFrame:
-        keys = ["selected", "score", "first", "second"]
-        return self.pairs.sort_values(keys, ascending=[False, False, True, True], ignore_index=True)
+        keys = ["selected", "q_value", "score", "first", "second"]
+        return self.pairs.sort_values(
+            keys, ascending=[False, True, False, True, True], ignore_index=True
+        )
 
     @cached_property
     def edge_indices(self) -> np.ndarray:
@@ -58,14 +61,50 @@ class Network:
 
     @cached_property
     def candidates(self) -> pd.DataFrame:
-        """Every pair that was scored: the edges, then the others, each by falling score."""
-        source, target = np.array(self.names, object)[self._ends(self._ranked).T]
+        """Every pair that was scored, with `selected`: the edges, then the others, surest first."""
+        places = self._ends(self._ranked).T
+        source, target = np.array(self.names, object)[places]
         ends = pd.DataFrame({"source": source, "target": target})
+        if self._homes is not None:
+            ends["source_table"], ends["target_table"] = self._homes[places]
         return ends.join(self._ranked.drop(columns=["first", "second"]))
 
     @cached_property
+    def _homes(self) -> np.ndarray | None:
+        """The name of each input variable's table, if there are several."""
+        names = np.array([part.name for part in self.table.parts], object)
+        return names[self.table.homes] if len(names) > 1 else None
+
+    @cached_property
+    def factors(self) -> pd.DataFrame:
+        """The hidden factors' values, with a row for each sample that was used.
+
+        Each has mean 0 and variance 1, and the first explains the most.
+        """
+        values = np.empty((len(self.table.samples), 0)) if self.fit is None else self.fit.factors
+        names = [f"factor_{k + 1}" for k in range(values.shape[1])]
+        return pd.DataFrame(values, self.table.samples, names)
+
+    @cached_property
+    def loadings(self) -> pd.DataFrame:
+        """How far each factor moves each variable, in standard deviations of its latent value.
+
+        There is a row for each input variable, which is blank if it was left out.
+        """
+        values = np.full((len(self.names), self.factors.shape[1]), np.nan)
+        if self.fit is not None:
+            values[self.table.kept] = self.fit.loadings
+        return pd.DataFrame(values, pd.Index(self.names, name="name"), self.factors.columns)
+
+    @cached_property
     def edges(self) -> pd.DataFrame:
-        """source, target, sign, weight (the partial correlation), score, q_value and frequency."""
+        """A row for each edge, surest first.
+
+        `weight` is the latent partial correlation, and `low` and `high` are its 95% interval.
+        `probability` is the chance that the edge exists, and `q_value` the lowest false discovery
+        rate that takes it. `score` is the size of z, or the mean W under a published rule, and
+        `frequency` the share of draws in which the pair beat its knockoffs.
+        """
         return self.candidates[self.candidates["selected"]].drop(columns="selected")
 
     @cached_property
@@ -76,10 +115,14 @@ class Network:
         """
         size = len(self.names)
         nodes = pd.DataFrame(index=pd.Index(self.names, name="name"))
+        if self._homes is not None:
+            nodes["table"] = self._homes
         nodes["degree"] = np.bincount(self.edge_indices.ravel(), minlength=size)
         nodes["module"] = _modules(self.edge_indices, size)
         prevalence = np.full(size, np.nan)
-        prevalence[self.table.kept] = np.mean(self.table.values != 0, axis=0)
+        prevalence[self.table.kept] = np.mean(
+            self.table.values != 0, axis=0, where=~np.isnan(self.table.values)
+        )
         nodes["prevalence"] = prevalence
         if self.table.taxonomy is not None:
             nodes["taxonomy"] = self.table.taxonomy
@@ -89,7 +132,7 @@ class Network:
         return nodes
 
     def with_fdr(self, fdr: float) -> Self:
-        """The same network cut at another false discovery rate, with no new sweep."""
+        """The same network cut at another false discovery rate, with no new fit."""
         if self.settings["rule"] != "fdr":
             raise ValueError(f"rule={self.settings['rule']!r} gives no q-values; use rule='fdr'.")
         pairs = self.pairs.assign(selected=self.pairs["q_value"] <= check_share(fdr, "fdr"))
@@ -112,41 +155,16 @@ class Network:
         return network(self, **options)
 
     def save(self, folder: str | PathLike[str]) -> None:
-        """Write edges.csv, nodes.csv, left_out.csv, network.graphml, network.png, settings.json."""
+        """Write the edges, nodes and factors as CSV files, with figures and the settings."""
         from ordhinge.network.export import save_network
 
         save_network(self, folder)
 
     def summary(self) -> str:
         """The result, the shape that was read, and what was done to it."""
-        table, signs = self.table, self._ranked.loc[self._ranked["selected"], "sign"]
-        cut = describe_cut(self.settings["rule"], self.settings.get("fdr"))
-        lines = [
-            f"{len(signs):,} edges ({sum(signs > 0):,} positive, {sum(signs < 0):,} negative) "
-            f"{cut}.",
-            f"Used {len(table.samples):,} of {table.n_input_samples:,} samples and "
-            f"{len(table.kept):,} of {len(self.names):,} variables"
-            + ("; left_out lists the others." if len(self.left_out) else "."),
-            table.normalization_reason,
-        ]
-        if table.covariate_terms:
-            lines.append(f"Adjusted for {', '.join(table.covariate_terms)}.")
-        if table.groups is not None:
-            lines.append(f"The samples come from {table.groups.max() + 1:,} groups.")
-        if signs.empty:
-            lines.append(self._why_empty())
-        return "\n".join([*lines, *dict.fromkeys([*table.notes, *self.notes])])
+        from ordhinge.network.summary import summarise
 
-    def _why_empty(self) -> str:
-        n, p = self.table.values.shape
-        why = f"No pair of the {p * (p - 1) // 2:,} stood out from the knockoffs"
-        if (lowest := self.pairs["q_value"].min()) < 1:
-            why += f" (the lowest q-value is {lowest:.2g})"
-        if p < 10 and self.table.normalization != "none":
-            return f"{why}. The ratios of only {p} variables show none but the strongest links."
-        if n < 50:
-            return f"{why}. {n} samples are too few to show any but the very strongest links."
-        return f"{why}. The variables are independent, or their links too weak for {n:,} samples."
+        return "\n".join(summarise(self))
 
     def __repr__(self) -> str:
         return f"Network: {self.summary()}"

@@ -10,49 +10,88 @@ from sklearn.utils.validation import check_is_fitted
 
 from ordhinge._inputs import (
     FeatureEncoder,
+    as_pandas,
+    check_row_order,
     encode_groups,
     encode_response,
     is_pandas,
     listing,
     to_numpy,
 )
-from ordhinge.data.join import join_by_id
-from ordhinge.knockoffs.change_points import select_in_each_path
-from ordhinge.knockoffs.conditional import ConditionalTests
-from ordhinge.knockoffs.draws import generator
+from ordhinge._inputs.options import check_choice
+from ordhinge._output import describe_cut
+from ordhinge.data.join import follow_rows
+from ordhinge.data.normalization import NORMALIZATIONS
+from ordhinge.knockoffs.draws import check_draws, generator
 from ordhinge.knockoffs.settings import Settings
-from ordhinge.knockoffs.sweep import Contests, run_sweep
-from ordhinge.scoring.latent import find_latent
-from ordhinge.scoring.normalization import choose_normalization
-
-_FEWEST_TAXA = 10
+from ordhinge.selection.rules import COLUMNS, Data, LatentRule, PublishedRule
+from ordhinge.selection.sets import COVERAGE
 
 
 class KnockoffSelector(SelectorMixin, BaseEstimator):
-    """Select variables by letting them race their row-permuted copies along the lasso path.
+    """Select the variables that matter for an ordinal or binary outcome, given the others.
+
+    Each variable races its row-permuted copy along the lasso path. Under the default rule that gives
+    the start for a latent model, which weighs all the plausible sets of variables.
 
     Parameters
     ----------
-    rule : "fdr" keeps the expected share of false selections near or below `fdr`. "changepoint"
-        and "gaps" are the published rules; they have no error control, and select from pure noise.
-    classes : the classes from lowest to highest; needed for three or more text labels.
-    normalize : "size_factor" or "clr" if X holds read counts or proportions: each column is then
-        replaced by its normal scores given the depth. "none" takes X as it is. "auto" decides as
-        `infer_network` does, but leaves alone a table with text or with under ten columns.
-    n_draws : how many permutations to race; by default 20, or 1 for the published rules, which
-        select a variable if at least half of the draws do.
-    max_entries : end each path when this many variables and knockoffs have entered.
-    n_jobs : threads; the result does not depend on them. The default is all.
+    rule : {"fdr", "changepoint", "gaps"}
+        "fdr" keeps the expected share of false selections near or below `fdr`. The other two are
+        the published rules; they have no error control, and select from pure noise.
+    fdr : float
+        The false discovery rate.
+    classes : list
+        The classes from lowest to highest; needed for three or more text labels.
+    normalize : {"auto", "size_factor", "clr", "none"}
+        Read counts and proportions are adjusted for depth, and their rare taxa left out. "auto"
+        looks for ten or more such columns, which may stand beside others. "none" takes X as it is.
+    n_draws : int
+        How many permutations to race: by default 5, or 1 for the published rules, which select a
+        variable if at least half of the draws do.
+    max_entries : int
+        End each path when this many variables and knockoffs have entered.
+    n_jobs : int
+        Threads. The default is all, and the result does not depend on it.
+    device : {"cpu", "cuda"}
+        Where the paths are followed.
+    random_state : int, Generator or None
+        The seed.
+    progress : bool
+        Whether to show a progress bar; by default, for long runs in a terminal.
 
     Attributes
     ----------
-    results_ : a DataFrame with a row for each term, in the order of X:
-        `selected`, `rank` (1 is best) and `sign` (positive: towards higher classes);
-        `score`, where large is good: |z| for "fdr", else the mean W on the penalty scale;
-        `q_value`, the lowest `fdr` that selects it (NaN for the published rules);
-        `frequency`, the share of draws in which it beat its knockoff ("fdr") or was selected;
-        `T` and `T_knockoff`, the median radii at entry, and the slides' `W` from those two.
-    notes_ : sentences about normalisation, and about paths that ended early.
+    results_ : DataFrame
+        A row for each term, in the order of X. The levels of a categorical column share its
+        probability and q-values. The published rules leave blank what only the latent model gives.
+
+        - `selected`; `rank`, where 1 is best; `sign`, positive towards higher classes.
+        - `effect`: if the variable matters, how far one standard deviation of it (or this level,
+          against the first) moves the latent outcome, in residual standard deviations.
+        - `probability` that it matters, and `q_value`, the lowest `fdr` that selects it.
+        - `set`: near-copies of which one very probably matters share a number; 0 is none.
+        - `marginal_q_value`: for the variable on its own, adjusted for covariates and depth.
+        - `score`, where large is good: the size of z, or the mean W under a published rule.
+        - `frequency`: the share of draws in which it beat its knockoff, or was selected.
+        - `T` and `T_knockoff`, the median radii at entry, and the slides' `W` from those two.
+    left_out_ : dict
+        The reason for each taxon that was too rare to use.
+    notes_ : list of str
+        What was done to the table, and how the decoys fared.
+    classes_ : array
+        The classes, lowest first.
+
+    Examples
+    --------
+    >>> import ordhinge as oh
+    >>> X, y, coef, _ = oh.simulate.ordinal_regression(200, 50)
+    >>> oh.KnockoffSelector().fit(X, y).get_support(indices=True)
+    array([0, 1, 2, 3])
+
+    References
+    ----------
+    Karmann (2019), Penalized ordinal regression and network inference for zero-inflated data.
     """
 
     def __init__(
@@ -81,72 +120,88 @@ class KnockoffSelector(SelectorMixin, BaseEstimator):
         self.progress = progress
 
     def fit(self, X: Any, y: Any, groups: Any = None, covariates: Any = None) -> Self:
-        """Rows that share a value of `groups` do not count as independent evidence.
+        """Score each variable.
 
-        `covariates` are adjusted for without penalty, and are never selected.
+        Parameters
+        ----------
+        X : table
+            Samples by variables. Under the default rule it may have blanks.
+        y : array
+            The outcome.
+        groups : Series or array
+            The subject of each row, so that repeats do not count as independent evidence.
+        covariates : table
+            Adjusted for without penalty, and never selected. Like `groups`, they are joined by
+            sample id if both sides have ids.
+
+        Returns
+        -------
+        KnockoffSelector
         """
-        n_draws = (20 if self.rule == "fdr" else 1) if self.n_draws is None else self.n_draws
+        published = self.rule != "fdr"
+        n_draws = (1 if published else 5) if self.n_draws is None else self.n_draws
         settings = Settings(
             self.rule, self.fdr, n_draws, self.max_entries, self.n_jobs, self.device, self.progress
         )
         settings.check_groups(groups)
-        rng = generator(self.random_state)
-        encoder, matrix = FeatureEncoder.fit(X)
-        n, p = matrix.shape
+        check_choice(self.normalize, "normalize", NORMALIZATIONS)
+        X = as_pandas(X)
+        check_row_order(X, y=y)
+        encoder, matrix = FeatureEncoder.fit(X, blanks=not published)
+        n = len(matrix)
+        check_draws(n_draws, n)
         codes, classes = encode_response(y, self.classes, n_rows=n)
-        group_codes = encode_groups(groups, n)
-        adjusted = None if covariates is None else _encode_covariates(covariates, X, n)
-        matrix, notes = self._normalized(matrix, adjusted, bool(encoder.levels), settings.threads)
-        n_covariates = matrix.shape[1] - p
-
-        contests = run_sweep(matrix, n_covariates, codes[None], np.array([-1]), settings, rng)
-        won = (
-            contests.statistic > 0
-            if self.rule == "fdr"
-            else select_in_each_path(contests, self.rule)
+        adjusted = np.empty((n, 0))
+        if covariates is not None:
+            adjusted = FeatureEncoder.fit(
+                follow_rows(X, covariates, "covariates"), what="covariates"
+            )[1]
+        if groups is not None:
+            groups = encode_groups(follow_rows(X, groups, "groups"), n)
+        rule = (PublishedRule if published else LatentRule)(settings, self.normalize)
+        data = Data(encoder, matrix, codes, adjusted.astype(float), groups)
+        columns, self.notes_, self.left_out_ = rule.score(data, generator(self.random_state))
+        self.results_ = pd.DataFrame(columns, pd.Index(encoder.terms, name="term")).reindex(
+            columns=COLUMNS
         )
-        frequency, strength, direction = (
-            np.bincount(contests.variable, values, p) / n_draws
-            for values in (won, contests.statistic, contests.sign * contests.penalty[:, 0])
-        )
-        if self.rule == "fdr":
-            tests = ConditionalTests(matrix, codes, n_covariates, group_codes)
-            direction, q_value = tests.run(strength, frequency, rng, settings.threads)
-            score, selected = abs(direction), q_value <= self.fdr
-            order = np.lexsort((-score, q_value))
-        else:
-            score, selected, q_value = strength, frequency >= 0.5, np.full(p, np.nan)
-            order = np.lexsort((-score, ~selected))
-
-        results = {
-            "selected": selected,
-            "rank": order.argsort() + 1,
-            "sign": np.sign(direction).astype(int),
-            "score": score,
-            "q_value": q_value,
-            "frequency": frequency,
-            **_slides_statistics(contests, n_draws, p),
-        }
-        self.results_ = pd.DataFrame(results, pd.Index(encoder.terms, name="term"))
-        self.notes_, self.classes_ = notes + contests.notes, classes
+        self.classes_ = classes
         self.encoder_, self.n_features_in_ = encoder, encoder.n_columns
         self.__dict__.pop("feature_names_in_", None)
         if encoder.names is not None:
             self.feature_names_in_ = np.array(encoder.names, object)
         return self
 
-    def _normalized(
-        self, matrix: np.ndarray, covariates: np.ndarray | None, has_text: bool, threads: int
-    ) -> tuple[np.ndarray, list[str]]:
-        """The covariates and then the variables, and what was done to them."""
-        if self.normalize != "auto" or not (has_text or matrix.shape[1] < _FEWEST_TAXA):
-            method, reason, _ = choose_normalization(matrix, self.normalize)
-            if method != "none":
-                if has_text:
-                    raise ValueError(f"normalize={method!r} needs numbers; make text a covariate.")
-                latent = find_latent(matrix, threads, normalization=method, covariates=covariates)
-                return latent.design(), [reason]
-        return matrix if covariates is None else np.hstack([covariates, matrix]), []
+    def summary(self) -> str:
+        """What was selected, which near-copies stand for each other, and what was done."""
+        check_is_fitted(self)
+        results = self.results_.set_axis(
+            np.array(self.encoder_.columns, object)[self.encoder_.term_columns]
+        )
+        results = results.sort_values("rank")[lambda table: ~table.index.duplicated()]
+        chosen = results.index[results["selected"]]
+        lines = [
+            f"Selected {len(chosen):,} of {len(results):,} variables {describe_cut(self.rule, self.fdr)}"
+            + (f": {listing(chosen, 10)}." if len(chosen) else ".")
+        ]
+        sets = results[results["set"] > 0].groupby("set")["probability"]
+        if len(sets):
+            lines.append(
+                f"In each of these sets one variable matters with a probability of at least {COVERAGE:g}, but the data cannot say which:"
+            )
+        for number, members in sets:
+            names = (f"{name!r} ({chance:.2f})" for name, chance in members.items())
+            lines.append(f"  set {number}: {listing(names, 8, quote=False)}")
+        if others := int(
+            np.sum(
+                (results["marginal_q_value"] <= self.fdr)
+                & ~results["selected"]
+                & (results["set"] == 0)
+            )
+        ):
+            lines.append(
+                f"{others:,} more are linked to the outcome on their own; see marginal_q_value."
+            )
+        return "\n".join([*lines, *self.notes_])
 
     def _get_support_mask(self) -> np.ndarray:
         """A categorical column is kept if any of its terms is selected."""
@@ -157,7 +212,9 @@ class KnockoffSelector(SelectorMixin, BaseEstimator):
     def transform(self, X: Any) -> Any:
         """The selected columns of X, in X's own kind of container."""
         kept = self.get_support(indices=True)
-        self.encoder_.transform(X, model=type(self).__name__)  # checks the names and the values
+        X = as_pandas(X)
+        # This checks the names and the values.
+        self.encoder_.transform(X, model=type(self).__name__, blanks=self.rule == "fdr")
         if is_pandas(X):
             names = pd.Index(map(str, X.columns))
             wanted = pd.Index(self.encoder_.columns)[kept]
@@ -169,24 +226,6 @@ class KnockoffSelector(SelectorMixin, BaseEstimator):
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.target_tags.required = tags.input_tags.sparse = True
+        tags.input_tags.allow_nan = self.rule == "fdr"
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
-
-
-def _encode_covariates(covariates: Any, X: Any, n_rows: int) -> np.ndarray:
-    """Joined by sample id if both tables have ids, and otherwise by position."""
-    ids = X.index if is_pandas(X) else pd.RangeIndex(n_rows)
-    joined, _ = join_by_id(ids, covariates, "covariates")
-    if len(joined) < n_rows:
-        raise ValueError(f"covariates lacks samples of X: {listing(ids.delete(joined.index))}.")
-    return FeatureEncoder.fit(joined.sort_index(), what="covariates")[1]
-
-
-def _slides_statistics(contests: Contests, n_draws: int, n_terms: int) -> dict[str, np.ndarray]:
-    entered, column = np.unique(contests.variable, return_inverse=True)
-    draws = np.full((n_draws, len(entered), 2), np.inf)
-    draws[contests.path, column] = contests.radius
-    radii = np.full((n_terms, 2), np.inf)
-    radii[entered] = np.median(draws, axis=0)
-    own, knockoff = radii.T
-    return {"T": own, "T_knockoff": knockoff, "W": np.where(own < knockoff, own, -knockoff)}

@@ -1,0 +1,119 @@
+"""Leave out samples and variables that carry too little, and remember why."""
+
+import math
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+MIN_SAMPLES = 5
+_MIN_VARYING = 3  # samples in which a variable must differ from its usual value
+
+
+class Sieve:
+    """Which samples and variables are still in, and the first reason that each other one is out.
+
+    A method that takes `part` looks at one table's columns alone. A blank is neither zero nor seen.
+    """
+
+    def __init__(self, values: np.ndarray) -> None:
+        self.values, self.present = values, (values > 0) | (values < 0)
+        self.samples, self.variables = (np.ones(size, bool) for size in values.shape)
+        self._reasons: dict[str, dict[int, str]] = {"sample": {}, "variable": {}}
+
+    def _drop(self, kind: str, out: np.ndarray, reason: str, amounts: Any) -> bool:
+        still_in = self.samples if kind == "sample" else self.variables
+        dropped = np.flatnonzero(out & still_in)
+        still_in[dropped] = False
+        for k in dropped.tolist():
+            self._reasons[kind][k] = reason if amounts is None else reason.format(amounts[k])
+        return len(dropped) > 0
+
+    def drop_samples(self, out: np.ndarray, reason: str, amounts: Any = None) -> bool:
+        return self._drop("sample", out, reason, amounts)
+
+    def remaining(self, part: np.ndarray) -> np.ndarray:
+        """The values of the table's variables that are still in, for every sample."""
+        kept = part & self.variables
+        return self.values if kept.all() else self.values[:, kept]
+
+    def drop_total_column(self, part: np.ndarray) -> None:
+        """A spreadsheet's column of totals would be linked to everything."""
+        if part.sum() > 3:
+            values = self.remaining(part)
+            j = int(np.nansum(values, axis=0).argmax())
+            if np.allclose(2 * values[:, j], np.nansum(values, axis=1), rtol=1e-6, atol=0):
+                is_total = np.arange(len(part)) == np.flatnonzero(part)[j]
+                self._drop("variable", is_total, "the total of the other variables", None)
+
+    def drop_shallow_samples(self, depth: np.ndarray, min_depth: float) -> None:
+        reason = f"a total of {{:g}}, under min_depth ({min_depth:g})"
+        self.drop_samples(depth < min_depth, reason, depth)
+
+    def drop_single_taxon_samples(self, part: np.ndarray) -> None:
+        """Such a sample has no ratios. In proportions, it is how one read shows."""
+        richness = self.present[:, part & self.variables].sum(axis=1)
+        if np.median(richness) >= 10:
+            self.drop_samples(richness == 1, "only one variable is above zero")
+
+    def drop_copies(self, samples: pd.Index, order: np.ndarray) -> int:
+        """Keep the first, in `order`, of rows that are the same beyond what chance explains."""
+        rows = order[self.samples[order]]
+        # Equal rows have equal hashes, and others almost never do.
+        hashes = pd.util.hash_array(self.values[rows].ravel() + 0.0, categorize=False)
+        weights = pd.util.hash_array(np.arange(self.values.shape[1])) | np.uint64(1)
+        keys = np.einsum("ij,j->i", hashes.reshape(len(rows), len(weights)), weights)
+        _, first, pattern, counts = np.unique(keys, True, True, True)
+        if len(counts) == len(rows):
+            return 0
+        # Half of a row's surprise under independence is set aside for the columns' dependence.
+        surprise = np.zeros(len(rows))
+        for column in self.values[rows].T:
+            _, value, frequency = np.unique(column, return_inverse=True, return_counts=True)
+            surprise -= np.log(frequency[value] / len(rows))
+        # A whole table that was pasted in again shows in the counts, however few its columns are.
+        repeats = np.gcd.reduce(counts) if len(counts) >= 20 else 1
+        allowed = np.where(surprise / 2 > np.log(100 * len(rows)), 1, counts[pattern] // repeats)
+        out, originals = np.zeros(len(samples), bool), np.zeros(len(samples), np.intp)
+        out[rows] = pd.Series(pattern).groupby(pattern).cumcount().to_numpy() >= allowed
+        originals[rows] = rows[first[pattern]]
+        self.drop_samples(out, "an exact copy of {}", samples[originals])
+        return int(out.sum())
+
+    def drop_rare_variables(
+        self, min_prevalence: float | None, relative: list[np.ndarray]
+    ) -> float:
+        """Return the share that was applied: by default 10%, or 20 samples if that is fewer.
+
+        A sample that this leaves empty in one of the `relative` tables goes too.
+        """
+        if min_prevalence is None:
+            min_prevalence = min(0.1, 20 / max(1, int(self.samples.sum())))
+        while (n := int(self.samples.sum())) >= MIN_SAMPLES:
+            needed = max(_MIN_VARYING, math.ceil(min_prevalence * n - 1e-9))
+            seen = self.present[self.samples].sum(axis=0)
+            reason = f"not zero in {{}} of {n} samples, under min_prevalence ({needed} samples)"
+            self._drop("variable", seen < needed, reason, seen)
+            values, varying = self.values[np.ix_(self.samples, self.variables)], np.zeros_like(seen)
+            lowest, highest = np.fmin.reduce(values), np.fmax.reduce(values)
+            varying[self.variables] = np.minimum(
+                (values > lowest).sum(0), (values < highest).sum(0)
+            )
+            reason = f"the same value in {{}} of {n} samples"
+            self._drop("variable", varying < _MIN_VARYING, reason, n - varying)
+            parts = (self.remaining(part) for part in relative if (part & self.variables).any())
+            empty = np.any(
+                [np.zeros_like(self.samples), *((part == 0).all(axis=1) for part in parts)], axis=0
+            )
+            if not self.drop_samples(empty, "zero in every variable that was kept"):
+                break
+        return min_prevalence
+
+    def report(self, samples: pd.Index, names: list[str]) -> pd.DataFrame:
+        labels: dict[str, Any] = {"sample": samples, "variable": names}
+        rows = [
+            (kind, str(labels[kind][k]), reason)
+            for kind, reasons in self._reasons.items()
+            for k, reason in sorted(reasons.items())
+        ]
+        return pd.DataFrame(rows, columns=["kind", "name", "reason"])

@@ -1,0 +1,128 @@
+"""Run the chains of a selection: the outcome's column of the latent model."""
+
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+
+from ordhinge._backend import core, progress_bar
+from ordhinge.data.classes import BLANK, SCORE_CUTS, cut_into_classes
+from ordhinge.latent.decoys import decoy_rows
+from ordhinge.latent.model import adjusted, orthonormal
+from ordhinge.latent.subjects import Subjects, clumping
+
+_MOST_CELL_SWEEPS, _SWEEPS = 1.5e8, (240, 1200)
+
+
+@dataclass(frozen=True)
+class Regression:
+    """Matrices have a row for each term or covariate. Each subject's samples lie together."""
+
+    outcome: np.ndarray  # class codes
+    raw_terms: np.ndarray  # standardised
+    raw_covariates: np.ndarray
+    shares: np.ndarray  # each term's share of its variable's prior odds
+    sizes: np.ndarray | None  # of the subjects
+    subjects: Subjects
+    covariates: np.ndarray  # whitened and orthonormal
+    terms: np.ndarray  # whitened, and less their fit on those
+
+    @classmethod
+    def build(
+        cls,
+        codes: np.ndarray,
+        terms: np.ndarray,
+        shares: np.ndarray,
+        covariates: np.ndarray,
+        sizes: np.ndarray | None,
+    ) -> Self:
+        if codes.max() >= BLANK:
+            codes = cut_into_classes(codes[None] + 1.0, SCORE_CUTS)[0][0]
+        terms, outcome = terms.astype(np.float32), codes.astype(np.uint8)
+        return cls(
+            outcome, terms, covariates, shares, sizes, Subjects(), covariates, terms
+        )._whitened(Subjects())
+
+    def _whitened(self, subjects: Subjects) -> Self:
+        covariates = orthonormal(self.raw_covariates, subjects)
+        terms = adjusted(subjects.whiten(self.raw_terms), covariates)
+        terms[np.einsum("ji,ji->j", terms, terms) < 1e-8 * terms.shape[1]] = (
+            0  # the covariates explain it
+        )
+        return replace(self, subjects=subjects, covariates=covariates, terms=terms)
+
+    def learn_subjects(self, first_terms: np.ndarray, threads: int) -> tuple[Self, float]:
+        """The regression with the subjects' levels learned from the outcome's residuals, and by how
+        much the rows still count for less than their number."""
+        if (sizes := self.sizes) is None:
+            return self, 1
+        fitted, ratio, firsts = self, 1.0, sizes.cumsum() - sizes
+        for _ in range(6):
+            fitted = self._whitened(Subjects.of_levels(sizes, ratio))
+            residuals = fitted._run(fitted.terms, first_terms, 1, 2, 32, 0, threads)["residuals"]
+            levels = np.mean(np.add.reduceat(residuals, firsts, axis=1) ** 2, axis=0) / sizes
+            within = (np.sum(residuals**2) / len(residuals) - levels.sum()) / (
+                sizes.sum() - len(sizes)
+            )
+            # Each draw follows the present ratio in part, so the step is taken twice over.
+            variances = (1 + sizes * ratio) * (levels.mean() / within) ** 2
+            ratio = float(np.clip(np.mean((variances - 1) / sizes), 0, 100))
+        fitted = self._whitened(Subjects.of_levels(sizes, ratio))
+        ratios = clumping(fitted.terms, fitted.null_residuals(threads)[None], sizes)
+        return fitted, max(float(ratios.mean()), 1)
+
+    def null_residuals(self, threads: int) -> np.ndarray:
+        """The outcome's expected latent residuals, given the covariates alone."""
+        nothing = replace(self, shares=np.ones(1))
+        found = nothing._run(np.zeros((1, len(self.outcome))), np.empty(0), 1, 16, 32, 0, threads)
+        return adjusted(found["residuals"].mean(axis=0, dtype=float)[None], self.covariates)[0]
+
+    def sample(
+        self,
+        first_terms: np.ndarray,
+        tempering: float,
+        rng: np.random.Generator,
+        threads: int,
+        progress: bool | None,
+    ) -> dict[str, Any]:
+        """The core's result, in which decoys follow the terms. `decoys` lists what they copy."""
+        p, n = self.terms.shape
+        chosen = rng.permutation(p)[: max(50, p // 8)]
+        decoys = np.array([self.raw_terms[j, decoy_rows(n, self.sizes, rng)] for j in chosen])
+        terms = np.vstack([self.terms, adjusted(self.subjects.whiten(decoys), self.covariates)])
+        wider = replace(self, shares=np.r_[self.shares, self.shares[chosen]])
+        chains, sweeps = core.latent.CHAINS, int(np.clip(_MOST_CELL_SWEEPS / terms.size, *_SWEEPS))
+        seed = int(rng.integers(2**63))
+        with progress_bar(chains * sweeps, "sweep", progress) as report:
+            found = wider._run(
+                terms, first_terms, tempering, chains, sweeps, seed, threads, p, report
+            )
+        return found | {"decoys": chosen}
+
+    def _run(
+        self,
+        terms: np.ndarray,
+        first_terms: np.ndarray,
+        tempering: float,
+        chains: int,
+        sweeps: int,
+        seed: int,
+        threads: int,
+        real_terms: int | None = None,
+        report: Any = None,
+    ) -> dict[str, Any]:
+        return core.latent.selection(
+            self.outcome,
+            terms,
+            self.covariates,
+            self.subjects,
+            real_terms=real_terms or len(terms),
+            shares=self.shares,
+            clumping=tempering,
+            first_terms=first_terms,
+            chains=chains,
+            sweeps=sweeps,
+            seed=seed,
+            threads=threads,
+            progress=report,
+        )

@@ -1,1 +1,0 @@
-"""From observed values to ordered classes and latent scores, free of sequencing depth."""
