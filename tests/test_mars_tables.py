@@ -110,10 +110,11 @@ def test_a_column_that_is_constant_but_for_rounding_has_no_effect(dtype):
 def test_degenerate_columns(options):
     X, y = clinic(200)
     X = X.assign(empty=np.nan, one=np.where(y, "a", None), rare=np.where(X.index < 2, 5.0, np.nan))
+    X["unasked"] = pd.Categorical([None] * 200, ["no", "yes"])
     weights = (X.ward != "medical") * 2
     bootstrap = 20 * ("solver" not in options)
     model = NNMARSClassifier(n_bootstrap=bootstrap, **options).fit(X, y, weights)
-    new = X.assign(empty=3.0)
+    new = X.assign(empty=3.0, unasked="yes")
     np.testing.assert_allclose(
         by_hand(model.formula(), new)[:, 0], model.predict_proba(new)[:, 0], atol=1e-12
     )

@@ -171,6 +171,7 @@ def test_conversion_keeps_blanks_limits_and_products(n_classes):
     np.testing.assert_allclose(
         module.predict_proba(x).detach(), model.predict_proba(new), atol=1e-9
     )
+    torch.testing.assert_close(torch.vmap(module)(x), module(x))
     single = NNMARS.from_estimator(model).predict_proba(x.float())
     np.testing.assert_allclose(single.detach(), model.predict_proba(new), atol=1e-3)
     np.testing.assert_allclose(

@@ -56,7 +56,10 @@ class FeatureEncoder:
         encoder = cls(table.shape[1], names)
         columns = _split(table)
         for j, column in enumerate(columns or ()):
-            if levels := column.find_levels(f"Column {encoder.columns[j]!r} of {what}"):
+            levels = column.find_levels(f"Column {encoder.columns[j]!r} of {what}")
+            if codes and not levels:  # a categorical column may be all blank
+                levels = column.unused_levels([])[:1]
+            if levels:
                 encoder.levels[j] = levels
                 if codes and (unused := column.unused_levels(levels)):
                     encoder.unused[j] = unused

@@ -2,6 +2,8 @@
 
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from ordhinge._inputs.features import UNSEEN
 
 SLOPED, STEPS = ("rise", "fall"), ("equal", "at most", "at least")
@@ -23,9 +25,8 @@ class Piece(NamedTuple):
     blank: float = 0.0  # its value where x is blank
     mean: float = 0.0  # over the training rows; a level that they lacked takes this value
 
-    def __call__(self, x: Any, categorical: bool = False) -> Any:
-        """The values at x, an array or a tensor of floats, as a new one."""
-        blank = x != x
+    def __call__(self, x: Any, categorical: bool = False, where: Any = np.where) -> Any:
+        """The values at x, an array of floats or, with `where=torch.where`, a tensor."""
         # A fraction must match whether it was stored in single or in double precision.
         slack = 1.2e-7 * abs(self.low) if self.kind in STEPS and self.low % 1 else 0
         if self.kind in SLOPED:
@@ -37,18 +38,16 @@ class Piece(NamedTuple):
                 low = self.low - slack if self.kind in ("equal", "at least") else -float("inf")
                 high = self.low + slack if self.kind in ("equal", "at most") else float("inf")
                 values = values + ((x >= low) & (x <= high))
-        values[blank] = self.blank
-        if categorical:
-            values[x == UNSEEN] = self.mean
-        return values
+        values = where(x != x, self.blank, values)
+        return where(x == UNSEEN, self.mean, values) if categorical else values
 
 
 Extra = tuple[Piece, ...]  # a further piece of one column's curve, or a product of two pieces
 
 
-def extra_values(extra: Extra, matrix: Any, categorical: Any) -> Any:
+def extra_values(extra: Extra, matrix: Any, categorical: Any, where: Any = np.where) -> Any:
     """An extra term at each row of `matrix`; `categorical` holds the columns that are so."""
-    first, *second = (p(matrix[..., p.column], p.column in categorical) for p in extra)
+    first, *second = (p(matrix[..., p.column], p.column in categorical, where) for p in extra)
     return first * second[0] if second else first
 
 

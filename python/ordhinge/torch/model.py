@@ -50,7 +50,9 @@ class ExtraTerms(nn.Module):
     def forward(self, x: Tensor) -> Tensor:
         x = x * self.codes  # a column's 0/1 terms then add up to its level's code
         by_column = x.new_zeros(*x.shape[:-1], self.n_columns).index_add(-1, self.columns, x)
-        values = [extra_values(term, by_column, self.categorical) for term in self.terms]
+        values = [
+            extra_values(term, by_column, self.categorical, torch.where) for term in self.terms
+        ]
         return (torch.stack(values, -1) * self.weights).sum(-1)
 
 
