@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from ordhinge.plot.ordinal import class_probabilities as class_probabilities
     from ordhinge.plot.ordinal import coefficient_path as coefficient_path
     from ordhinge.plot.ordinal import cross_validation as cross_validation
+    from ordhinge.plot.ordinal import outcome_quantiles as outcome_quantiles
     from ordhinge.plot.selection import detection_rates as detection_rates
     from ordhinge.plot.selection import statistics as statistics
 
@@ -41,7 +42,9 @@ __all__ = [*_HOMES]
 
 def __getattr__(name: str) -> Any:
     if name in _HOMES:
-        return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+        # Importing a module binds its name here, which would hide a function of the same name.
+        globals()[name] = getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+        return globals()[name]
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
 
