@@ -83,8 +83,8 @@ class ProblemArrays {
     }
     view.tables = vector_of(tables_, p, mismatch);
     view.depths = vector_of(depths_, p, mismatch);
-    require_below(tables_, p, mismatch);
-    view.n_tables = 1 + *std::max_element(view.tables, view.tables + p);
+    view.dropouts = from.attr("dropouts").cast<std::vector<float>>();
+    require_below(tables_, Index(view.dropouts.size()), mismatch);
     view.subjects = subjects_.view;
     view.covariates = to_columns(from.attr("covariates"), n);
     view.first_depths = to_columns(from.attr("first_depths"), n);

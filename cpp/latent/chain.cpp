@@ -19,13 +19,13 @@ Chain::Chain(const Problem& problem, Random seed)
                 Graph(problem.rows, Index(problem.columns.size()), problem.graph)},
       random(seed),
       problem_(&problem),
-      dropouts_(problem.n_tables),
+      dropouts_(problem.dropouts),
       latent_(problem.rows, structure.graph.size()),
       scratch_(problem.rows, 4) {
   const float* zeros = scratch_[0];
   for (Index j = 0; j < latent_.count(); ++j) {
     Observation& observation = observations_.emplace_back(problem.columns[j], problem.rows);
-    observation.fit(zeros, 1);
+    observation.fit(zeros, 1, dropouts_[problem.tables[j]]);
     observation.draw(zeros, 1, random, latent_[j]);
     problem.subjects.whiten(latent_[j]);
   }
@@ -120,7 +120,7 @@ void Chain::learn_dropout() {
     return sums[1] + slope * best - bend * best * best / 2;
   };
   bool moved = false;
-  for (Index table = 0; table < problem_->n_tables; ++table) {
+  for (Index table = 0; table < Index(dropouts_.size()); ++table) {
     float& dropout = dropouts_[table];
     const double now = fit(table, dropout, false);
     for (const float offer : {dropout + kStep, dropout - kStep}) {

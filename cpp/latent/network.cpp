@@ -76,7 +76,7 @@ Chain run_pilot(const Problem& problem, const std::vector<Proposal>& proposals,
     if (round % 3 == 0 && !graph.fixed()) scan_smoothed(pilot, execution);
     pilot.warm_up(6, execution);
     if (round >= 2 && schedule.drops_factors) drop_false_factors(pilot, execution);
-    pilot.learn_dropout();
+    if (!graph.fixed()) pilot.learn_dropout();
   }
   return pilot;
 }

@@ -10,6 +10,8 @@ if TYPE_CHECKING:
     from ordhinge.knockoffs.change_points import change_point_selection as change_point_selection
     from ordhinge.mars.classifier import NNMARSClassifier as NNMARSClassifier
     from ordhinge.model_file import load_model as load_model
+    from ordhinge.network.compare import compare_networks as compare_networks
+    from ordhinge.network.comparison import Comparison as Comparison
     from ordhinge.network.infer import infer_network as infer_network
     from ordhinge.network.result import Network as Network
     from ordhinge.ordinal.lasso import OrdinalLasso as OrdinalLasso
@@ -24,6 +26,7 @@ __version__ = "0.1.0"
 
 # Each name loads its module on first use, so that a script pays only for what it calls.
 _HOMES = {
+    "Comparison": "network.comparison",
     "KnockoffSelector": "selection.selector",
     "LassoPath": "ordinal.path",
     "NNMARSClassifier": "mars.classifier",
@@ -33,6 +36,7 @@ _HOMES = {
     "OrdinalMixed": "ordinal.mixed",
     "OrdinalRegressor": "ordinal.regressor",
     "change_point_selection": "knockoffs.change_points",
+    "compare_networks": "network.compare",
     "infer_network": "network.infer",
     "lasso_path": "ordinal.path",
     "load_model": "model_file",

@@ -81,30 +81,37 @@ class Sieve:
         return int(out.sum())
 
     def drop_rare_variables(
-        self, min_prevalence: float | None, relative: list[np.ndarray]
+        self,
+        min_prevalence: float | None,
+        relative: list[np.ndarray],
+        among: Any = True,
+        where: str = "",
     ) -> float:
         """Return the share that was applied: by default 10%, or 20 samples if that is fewer.
 
-        A sample that this leaves empty in one of the `relative` tables goes too.
+        A sample that this leaves empty in one of the `relative` tables goes too. Only the samples
+        `among` are counted, which the reasons then call `where`.
         """
+        where = where.replace("{", "{{").replace("}", "}}")
         if min_prevalence is None:
-            min_prevalence = min(0.1, 20 / max(1, int(self.samples.sum())))
-        while (n := int(self.samples.sum())) >= MIN_SAMPLES:
+            min_prevalence = min(0.1, 20 / max(1, int(np.sum(self.samples & among))))
+        while (n := int(np.sum(rows := self.samples & among))) >= MIN_SAMPLES:
             needed = max(_MIN_VARYING, math.ceil(min_prevalence * n - 1e-9))
-            seen = self.present[self.samples].sum(axis=0)
-            reason = f"not zero in {{}} of {n} samples, under min_prevalence ({needed} samples)"
+            seen = self.present[rows].sum(axis=0)
+            reason = (
+                f"not zero in {{}} of {n} samples{where}, under min_prevalence ({needed} samples)"
+            )
             self._drop("variable", seen < needed, reason, seen)
-            values, varying = self.values[np.ix_(self.samples, self.variables)], np.zeros_like(seen)
+            values, varying = self.values[np.ix_(rows, self.variables)], np.zeros_like(seen)
             lowest, highest = np.fmin.reduce(values), np.fmax.reduce(values)
             varying[self.variables] = np.minimum(
                 (values > lowest).sum(0), (values < highest).sum(0)
             )
-            reason = f"the same value in {{}} of {n} samples"
+            reason = f"the same value in {{}} of {n} samples{where}"
             self._drop("variable", varying < _MIN_VARYING, reason, n - varying)
-            parts = (self.remaining(part) for part in relative if (part & self.variables).any())
-            empty = np.any(
-                [np.zeros_like(self.samples), *((part == 0).all(axis=1) for part in parts)], axis=0
-            )
+            empty = np.zeros_like(self.samples)
+            for part in relative:
+                empty |= (part & self.variables).any() & (self.remaining(part) == 0).all(axis=1)
             if not self.drop_samples(empty, "zero in every variable that was kept"):
                 break
         return min_prevalence

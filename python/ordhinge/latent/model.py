@@ -39,6 +39,7 @@ class Model:
     covariates: np.ndarray
     first_depths: np.ndarray
     first_factors: np.ndarray
+    dropouts: np.ndarray  # for each table, the share of zeros by chance that a chain starts with
     subjects: Subjects
     sizes: np.ndarray | None  # of the subjects, whose rows lie together
     samples: np.ndarray  # the position of each in the caller's table
@@ -58,7 +59,7 @@ class Model:
         groups: np.ndarray | None,
         threads: int,
     ) -> Self:
-        """`values` is samples x variables, and `tables` says which normalisation each variable has."""
+        """`values` is samples x variables, and `tables` gives each variable's normalisation."""
         n, p = values.shape
         classes, tops = np.empty((p, n), np.uint8), np.ones((p, BLANK), np.float32)
         counted, has_zeros, depths = np.zeros(p, bool), np.zeros(p, bool), np.full(p, -1)
@@ -82,6 +83,7 @@ class Model:
                 [_mean_class(classes[depths == k]) for k in range(depths.max() + 1)]
             ).reshape(-1, n),
             first_factors=np.empty((0, n)),
+            dropouts=np.zeros(len(normalizations)),
             subjects=Subjects(),
             sizes=None,
             samples=samples,
@@ -148,7 +150,7 @@ def orthonormal(covariates: np.ndarray, subjects: Subjects) -> np.ndarray:
 
 
 def adjusted(values: np.ndarray, basis: np.ndarray) -> np.ndarray:
-    """Each row less its fit on an `orthonormal` basis. Unlike BLAS, einsum adds in a fixed order."""
+    """Each row less its fit on an `orthonormal` basis. einsum, unlike BLAS, has no threads."""
     basis = basis.astype(values.dtype)
     return values - np.einsum(
         "jk,ki->ji", np.einsum("ji,ki->jk", values, basis) / basis.shape[1], basis
@@ -156,7 +158,7 @@ def adjusted(values: np.ndarray, basis: np.ndarray) -> np.ndarray:
 
 
 def _comparable(values: np.ndarray, normalization: Normalization) -> tuple[np.ndarray, bool]:
-    """Variables x samples, in which the order within a row is what counts; and if they are counts."""
+    """Variables x samples, where only the order in a row matters; and whether they are counts."""
     changed, counted = values, normalization.counts
     if normalization.method == "clr":
         changed, counted = over_geometric_mean(values), False

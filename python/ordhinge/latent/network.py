@@ -81,7 +81,7 @@ def sample_network(
 
 
 def _principal_axes(factors: np.ndarray, loadings: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The factors, turned so that the first explains the most and its largest loadings are positive."""
+    """The factors, turned so that the first explains most, with their largest loadings positive."""
     factors, loadings = factors.astype(float), loadings.astype(float)
     if not factors.shape[1]:
         return factors, loadings

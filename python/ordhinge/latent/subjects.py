@@ -26,7 +26,7 @@ class Subjects:
 
     @classmethod
     def of_levels(cls, sizes: np.ndarray, ratio: float) -> Self:
-        """Subjects that differ in level, with `ratio` times the variance that there is within one."""
+        """Subjects that differ in level, with `ratio` times the variance within a subject."""
         variances = np.minimum(1 + sizes * ratio, _LARGEST_VARIANCE)
         return cls(sizes.cumsum() - sizes, sizes, variances, np.repeat(sizes**-0.5, sizes))
 

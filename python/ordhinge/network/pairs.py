@@ -33,7 +33,7 @@ class Pairs:
 
 
 def look_up(values: np.ndarray, ends: np.ndarray, wanted: np.ndarray) -> np.ndarray:
-    """For each pair in `wanted`, the value of the same pair in `ends`, or 0. Either end may be first."""
+    """For each pair in `wanted`, its value among `ends`, or 0. Either end may be first."""
     keys, sought = (
         np.sort(pairs, axis=1).astype(np.int64) @ [1 << 32, 1] for pairs in (ends, wanted)
     )

@@ -15,6 +15,8 @@ from ordhinge.data.join import join_by_id, join_tables
 from ordhinge.data.normalization import Normalization, choose_normalization
 from ordhinge.data.tidy import tidy_table
 
+_FEWEST_COMPARED = 10
+
 
 class Part(NamedTuple):
     """One of the tables that go into a network."""
@@ -37,6 +39,7 @@ class PreparedTable:
     covariates: np.ndarray  # samples x terms, float64, no constant column; it may have no columns
     covariate_terms: list[str]
     groups: np.ndarray | None  # int32 codes from 0
+    by: pd.Categorical | None  # of two levels, if they are to be compared
     metadata: pd.DataFrame | None  # with blanks for the samples that it lacks
     left_out: pd.DataFrame  # kind ("sample" or "variable"), name, reason
     taxonomy: list[str] | None  # of every input variable
@@ -58,13 +61,15 @@ def prepare_table(
     *,
     covariates: Any = None,
     groups: Any = None,
+    by: Any = None,
+    levels: Any = None,
     metadata: Any = None,
     normalize: str | Mapping[str, str] = "auto",
     min_prevalence: float | None = None,
     min_depth: float | None = None,
     orientation: str = "auto",
 ) -> PreparedTable:
-    """Check, join and filter the tables. The options are those of `infer_network`."""
+    """Check, join and filter the tables. The options are those of `compare_networks`."""
     for name, value, limit in ("min_prevalence", min_prevalence, 1), ("min_depth", min_depth, 1e18):
         if value is not None and not (isinstance(value, Real) and 0 <= float(value) <= limit):
             raise ValueError(f"{name} must be a number from 0 to {limit:g}, not {value!r}.")
@@ -79,17 +84,23 @@ def prepare_table(
     frame = pd.concat(frames.values(), axis=1) if len(frames) > 1 else next(iter(frames.values()))
     frame, covariates = _take_columns(frame, covariates, "covariates")
     frame, groups = _take_columns(frame, groups, "groups")
+    frame, by = _take_columns(frame, by, "by")
     names, values = _as_numbers(frame)
     homes = np.array([home[name] for name in frame.columns], np.intp)
 
     sieve, joined = Sieve(values), {}
-    for what, given in ("covariates", covariates), ("groups", groups):
+    for what, given in ("covariates", covariates), ("groups", groups), ("by", by):
         if given is not None:
             joined[what], unused = join_by_id(frame.index, given, what)
             absent = ~np.isin(np.arange(len(frame)), joined[what].index)
             sieve.drop_samples(absent, f"its id is not in {what}")
             if unused:
                 notes.append(f"Ids in {what} that are not in the table: {listing(unused)}.")
+    if by is not None:
+        by = _two_levels(joined["by"].reindex(range(len(frame))), levels)
+        sieve.drop_samples(
+            by.isna(), f"it is in neither {' nor '.join(map(repr, map(str, by.categories)))}"
+        )
     sieve.drop_samples(np.isnan(values).all(axis=1), "blank in every variable")
     parts = [_sift(sieve, homes == k, name, normalize, min_depth) for k, name in enumerate(frames)]
     if copies := sieve.drop_copies(
@@ -97,7 +108,14 @@ def prepare_table(
     ):
         notes.append(f"{copies:,} samples are exact copies of others, and were counted once.")
     relative = [homes == k for k, part in enumerate(parts) if part.normalization.relative]
-    min_prevalence = sieve.drop_rare_variables(min_prevalence, relative)
+    applied = sieve.drop_rare_variables(min_prevalence, relative)
+    for level in () if by is None else by.categories:
+        if (size := np.sum(sieve.samples & (by == level))) < _FEWEST_COMPARED:
+            raise ValueError(
+                f"A comparison needs {_FEWEST_COMPARED} samples in each group, but "
+                f"{str(level)!r} has {size}."
+            )
+        sieve.drop_rare_variables(min_prevalence, [], by == level, f" of {str(level)!r}")
 
     left_out = sieve.report(frame.index, names)
     rows, kept = np.flatnonzero(sieve.samples), np.flatnonzero(sieve.variables)
@@ -131,10 +149,11 @@ def prepare_table(
         covariates=matrix,
         covariate_terms=terms,
         groups=encode_groups(joined.get("groups"), len(rows)),
+        by=None if by is None else by[rows],
         metadata=metadata,
         left_out=left_out,
         taxonomy=[lineages.get(name, "") for name in names] if lineages else None,
-        min_prevalence=min_prevalence,
+        min_prevalence=applied,
         notes=notes,
     )
     return prepared.with_left_out(unmatched) if unmatched else prepared
@@ -152,6 +171,21 @@ def _join(
         notes += [prefix + note for note in [*frame.attrs.get("notes", ()), *done]]
         frames[str(name)] = frame
     return (frames, {}) if len(frames) == 1 else join_tables(frames)
+
+
+def _two_levels(by: pd.DataFrame, levels: Any) -> pd.Categorical:
+    """The samples' labels, blank unless they are one of the two that are compared."""
+    if by.shape[1] != 1:
+        raise ValueError(f"by must be one column of labels, but has {by.shape[1]}.")
+    labels = pd.Categorical(by.iloc[:, 0].convert_dtypes()).remove_unused_categories()
+    known = {str(level): level for level in labels.categories}
+    wanted = list(known) if levels is None else [str(level) for level in np.ravel(levels)]
+    if len(wanted) != 2 or wanted[0] == wanted[1] or not set(wanted) <= set(known):
+        raise ValueError(
+            f"A comparison needs two groups, and by has {len(known):,}: {listing(known, 12)}."
+            + (" Name two of them with levels=[...]." if len(known) > 1 else "")
+        )
+    return labels.set_categories([known[name] for name in wanted])
 
 
 def _refuse_symmetric(frame: pd.DataFrame) -> None:

@@ -40,7 +40,7 @@ def model_of(table: PreparedTable, threads: int) -> Model:
 
 @dataclass(frozen=True)
 class LatentRule:
-    """The knockoff sweep proposes candidates and a first graph, and the latent model weighs them."""
+    """The knockoff sweep proposes candidates and a first graph; the latent model weighs them."""
 
     settings: Settings
     combine: str | None

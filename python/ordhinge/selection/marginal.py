@@ -12,8 +12,8 @@ def marginal_q_values(
 ) -> np.ndarray:
     """Score tests of whitened, adjusted terms against the outcome's residuals, for each column.
 
-    The variance is the larger of the usual one and the sandwich, so neither a rare value nor a spread
-    that follows a covariate makes a finding. A category takes its best level, by Bonferroni.
+    The variance is the larger of the usual one and the sandwich, so neither a rare value nor a
+    spread that follows a covariate makes a finding. A category takes its best level, by Bonferroni.
     """
     products = terms * residuals.astype(terms.dtype)
     usual = np.einsum("ji,ji->j", terms, terms) * np.mean(residuals**2)

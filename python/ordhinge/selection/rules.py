@@ -186,11 +186,11 @@ class LatentRule:
         notes.append(reads.normalization.reason)
         if not reads.terms.all():
             notes.append(
-                f"These were not taken for reads, and stay as they are: {listing(names[~reads.terms])}."
+                f"Not taken for reads, and left as they are: {listing(names[~reads.terms])}."
             )
         if freed.left_out:
             notes.append(
-                f"{len(freed.left_out):,} of {len(places):,} taxa were too rare to use; left_out_ lists them."
+                f"{len(freed.left_out):,} of {len(places):,} taxa were left out as too rare."
             )
         return np.c_[data.covariates, freed.depth], freed.left_out
 
@@ -212,7 +212,7 @@ def _regression(
             sizes = None
         elif np.array_equal(codes, np.repeat(codes[firsts], sizes)):
             notes.append(
-                f"The outcome is constant within each of the {len(sizes):,} groups, so their means were used."
+                f"Each of the {len(sizes):,} groups has one outcome, so their means were used."
             )
             values, covariates = (
                 np.add.reduceat(part, firsts, axis=1) / sizes for part in (values, covariates)
@@ -228,7 +228,7 @@ def _regression(
 def _effects(
     standard: np.ndarray, scales: np.ndarray, terms: Terms, encoder: FeatureEncoder
 ) -> np.ndarray:
-    """For a number, the effect of one standard deviation; for a level, that against the reference."""
+    """For a number, the effect of one standard deviation; for a level, that against the first."""
     per_unit = np.r_[np.divide(standard, scales, out=np.zeros(len(scales)), where=scales > 0), 0]
     is_level = np.isin(encoder.term_columns, list(encoder.levels))
     return np.where(

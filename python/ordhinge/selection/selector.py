@@ -31,8 +31,8 @@ from ordhinge.selection.sets import COVERAGE
 class KnockoffSelector(SelectorMixin, BaseEstimator):
     """Select the variables that matter for an ordinal or binary outcome, given the others.
 
-    Each variable races its row-permuted copy along the lasso path. Under the default rule that gives
-    the start for a latent model, which weighs all the plausible sets of variables.
+    Each variable races its row-permuted copy along the lasso path. Under the default rule that
+    gives the start for a latent model, which weighs all the plausible sets of variables.
 
     Parameters
     ----------
@@ -179,14 +179,16 @@ class KnockoffSelector(SelectorMixin, BaseEstimator):
         )
         results = results.sort_values("rank")[lambda table: ~table.index.duplicated()]
         chosen = results.index[results["selected"]]
+        cut = describe_cut(self.rule, self.fdr)
         lines = [
-            f"Selected {len(chosen):,} of {len(results):,} variables {describe_cut(self.rule, self.fdr)}"
+            f"Selected {len(chosen):,} of {len(results):,} variables {cut}"
             + (f": {listing(chosen, 10)}." if len(chosen) else ".")
         ]
         sets = results[results["set"] > 0].groupby("set")["probability"]
         if len(sets):
             lines.append(
-                f"In each of these sets one variable matters with a probability of at least {COVERAGE:g}, but the data cannot say which:"
+                f"In each of these sets one variable matters with a probability of at least "
+                f"{COVERAGE:g}, but the data cannot say which:"
             )
         for number, members in sets:
             names = (f"{name!r} ({chance:.2f})" for name, chance in members.items())

@@ -12,8 +12,8 @@ def find_sets(held: np.ndarray, values: np.ndarray) -> np.ndarray:
     """Each variable's set, numbered from 1 in the order of their best members, or 0.
 
     `held` is variables x draws, and says which variables each draw of the model had. `values` is
-    variables x samples, standardised. A set grows from a variable that is not sure by the correlated
-    ones that are there when it is not, as a credible set of Wang et al.'s (2020) SuSiE does.
+    variables x samples, standardised. A set grows from a variable that is not sure by the
+    correlated ones that are there when it is not, like a credible set of SuSiE.
     """
     probability, sets = held.mean(axis=1), np.zeros(len(held), int)
     unsure = np.flatnonzero((probability >= _LEAST_PROBABILITY) & (probability < COVERAGE))

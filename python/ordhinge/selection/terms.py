@@ -39,8 +39,8 @@ class Terms:
 def standardised(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Each row with mean 0 and variance 1 and its blanks at 0, and its standard deviation.
 
-    A value so far out that it would hold much of the row's variance is first moved in. A row that is
-    constant, but for rounding, becomes 0.
+    A value so far out that it would hold much of the row's variance is first moved in. A row that
+    is constant, but for rounding, becomes 0.
     """
     blank = np.isnan(values)
     seen = np.maximum(np.sum(~blank, axis=1, keepdims=True), 1)
