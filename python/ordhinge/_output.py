@@ -62,9 +62,7 @@ def _refuse_inputs(targets: list[Path], inputs: Collection[Path]) -> None:
 
 
 @contextmanager
-def staged_folder(
-    folder: str | os.PathLike[str], *, writer: str = "network", replaces: object = None
-) -> Iterator[Path]:
+def staged_folder(folder: str | os.PathLike[str], *, writer: str = "network") -> Iterator[Path]:
     """Yield an empty folder whose files move into `folder` once all have been written.
 
     They take the place of all that the same writer left there earlier. If one would replace any

@@ -44,7 +44,28 @@ def save_model(model: "Estimator", path: str | PathLike[str]) -> None:
 
 
 def load_model(path: str | PathLike[str]) -> Any:
-    """The fitted model that `model.save(path)` wrote."""
+    """Open a model file. This runs no code from the file.
+
+    Parameters
+    ----------
+    path : str or Path
+        A file that a model's `save` wrote, or the `model.json` of a command.
+
+    Returns
+    -------
+    estimator
+        The fitted model, of the class that was saved. A file that is damaged, or whose format is
+        newer than this ordhinge, raises a ValueError.
+
+    Examples
+    --------
+    >>> import ordhinge as oh
+    >>> X, y, *_ = oh.simulate.ordinal_regression(300, 4, coef=[1.5, -1])
+    >>> model = oh.OrdinalLasso(penalty=0).fit(X, y)
+    >>> model.save("model.json")
+    >>> oh.load_model("model.json")
+    OrdinalLasso(penalty=0)
+    """
     try:
         record = json.loads(Path(path).expanduser().read_bytes())
     except (ValueError, RecursionError) as error:

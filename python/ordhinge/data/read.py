@@ -43,32 +43,44 @@ def read_table(
 
     Parameters
     ----------
-    path : the file.
-    taxonomy : the lineage of each variable: a file (QIIME 2's `.qza` or TSV, mothur's
-        `.cons.taxonomy`, a table with a column for each rank), a DataFrame, a Series or a dict.
-    rank : sum the taxa to "kingdom", "phylum", "class", "order", "family", "genus" or "species".
-        Reads that stop above it are kept as `<their lineage>|unclassified`. By default nothing is
-        summed, except that a table with clades of several ranks gives its species.
-    orientation : "samples-in-rows" or "samples-in-columns". "auto" means rows, unless the format
-        or the names show that the rows are taxa.
-    id_column : the name or position of the column of ids, or False for none. By default, the first
-        if it is text with no repeats or is named like an id.
-    text_columns : columns to keep as text even if they look like numbers.
-    sheet : which table to read where a file has several: a workbook's sheet, a layer of an
-        `.h5ad` file, or a label of mothur's `.shared` file.
-    decimal : "." or ",", where the file does not settle it.
-    encoding : of a text file that is not UTF-8.
+    path : str or Path
+        The file.
+    taxonomy : path, DataFrame, Series or dict
+        The lineage of each variable. A file may be QIIME 2's `.qza` or TSV, mothur's
+        `.cons.taxonomy`, or a table with a column for each rank.
+    rank : str
+        Sum the taxa to a rank from "domain" to "strain", such as "genus". Reads that stop above it
+        are kept as `<their lineage>|unclassified`. By default nothing is summed, except that a
+        table with clades of several ranks gives its species.
+    orientation : {"auto", "samples-in-rows", "samples-in-columns"}
+        "auto" means rows, unless the format or the names show that the rows are taxa.
+    id_column : str, int or False
+        The name or position of the column of ids, or False for none. By default it is the first, if
+        that is text with no repeats or is named like an id.
+    text_columns : list of str
+        Columns to keep as text even if they look like numbers.
+    sheet : str
+        Which table to read where a file has several: a workbook's sheet, a layer of an `.h5ad`
+        file, or a label of mothur's `.shared` file.
+    decimal : {".", ","}
+        The decimal mark, where the file does not settle it.
+    encoding : str
+        The encoding of a text file that is not UTF-8.
 
     Returns
     -------
-    A DataFrame of samples by variables. Its `attrs` hold "format" (what was recognised), "notes"
-    (what was done) and, if there are lineages, "taxonomy" (a dict by variable name).
+    DataFrame
+        Samples by variables. Its `attrs` hold "format" (what was recognised), "notes" (what was
+        done) and, if there are lineages, "taxonomy" (a dict by variable name).
 
     Examples
     --------
-    >>> genera = read_table("table.qza", taxonomy="taxonomy.qza", rank="genus")  # doctest: +SKIP
-    >>> genera.attrs["format"]  # doctest: +SKIP
-    'a QIIME 2 feature table'
+    >>> import ordhinge as oh
+    >>> with open("counts.csv", "w") as file:
+    ...     for line in "id,gut,skin", "ASV1,12,0", "ASV2,3,40":
+    ...         print(line, file=file)
+    >>> oh.read_table("counts.csv").loc["gut"].to_dict()  # the rows were taxa, so it was turned
+    {'ASV1': 12, 'ASV2': 3}
 
     References
     ----------

@@ -10,11 +10,33 @@ from ordhinge.knockoffs.sweep import Contests
 
 
 def change_point_selection(w: Any, *, rule: str = "changepoint") -> Any:
-    """Which statistics lie above the change point, as a boolean mask.
+    """Select the statistics that lie above a change point, by a published rule.
 
-    `w` is on the penalty scale: large and positive is good. "changepoint" splits the sorted
-    positive statistics, and "gaps" splits their differences. If there are too few to split, all
-    the positive ones are kept. Neither rule controls any error rate: both select from pure noise.
+    Neither rule controls an error rate: both select from pure noise. If there are too few positive
+    statistics to split, all the positive ones are kept.
+
+    Parameters
+    ----------
+    w : array
+        A knockoff statistic for each variable, on the penalty scale: large and positive is good.
+    rule : {"changepoint", "gaps"}
+        "changepoint" splits the sorted positive statistics, and "gaps" splits their differences.
+
+    Returns
+    -------
+    array of bool
+        Whether each variable is selected.
+
+    Examples
+    --------
+    >>> import ordhinge as oh
+    >>> oh.change_point_selection([0.9, 0.02, -0.3, 1.1, 0.01, 0.03]).tolist()
+    [True, False, False, True, False, False]
+
+    References
+    ----------
+    Gégout-Petit, Gueudin and Karmann (2019), The revisited knockoffs method for variable selection
+    in L1-penalised regressions. arXiv:1907.03153.
     """
     check_choice(rule, "rule", ("changepoint", "gaps"))
     values = np.asarray(to_numpy(w), np.float64)

@@ -19,9 +19,25 @@ class OrdinalInference(OrdinalEstimator):
     def summary(self, level: float = 0.95) -> "NotedTable":
         """A row for each term and threshold, printed with notes on how to read it.
 
-        A maximum-likelihood fit has std_error, the Wald interval (low, high) at `level`, z and
-        p_value. A penalised fit has none, as they would not be valid. The logit link adds odds
-        ratios.
+        Parameters
+        ----------
+        level : float
+            The confidence level of the intervals.
+
+        Returns
+        -------
+        NotedTable
+            A DataFrame with `kind` and `estimate`. A maximum-likelihood fit adds `std_error`, the
+            Wald interval (`low`, `high`), `z` and `p_value`. A penalised fit has none of these, as
+            they would not be valid. The logit link adds odds ratios.
+
+        Examples
+        --------
+        >>> import ordhinge as oh
+        >>> X, y, *_ = oh.simulate.ordinal_regression(300, 4, coef=[1.5, -1])
+        >>> model = oh.OrdinalLasso(penalty=0).fit(X, y)
+        >>> model.summary().index.tolist()
+        ['x0', 'x1', 'x2', 'x3', '0|1', '1|2']
         """
         from ordhinge.ordinal.summary import summary_table
 
@@ -35,12 +51,22 @@ class OrdinalInference(OrdinalEstimator):
 
         Parameters
         ----------
-        units : the change that an odds ratio is for, by variable, such as {"age": 10}.
-        level : of the intervals.
+        units : dict
+            The change that an odds ratio is for, by variable, such as `{"age": 10}`.
+        level : float
+            The confidence level of the intervals.
+
+        Returns
+        -------
+        NotedTable
+            A DataFrame whose `save` writes .html, .md or .csv.
 
         Examples
         --------
-        >>> model.paper_table(units={"age": 10}).save("table2.html")
+        >>> import ordhinge as oh
+        >>> X, y, *_ = oh.simulate.ordinal_regression(300, 4, coef=[1.5, -1])
+        >>> model = oh.OrdinalLasso(penalty=0).fit(X, y)
+        >>> model.paper_table(units={"x0": 0.5}).save("table2.html")
         """
         from ordhinge.ordinal.paper_table import paper_table
 
@@ -56,11 +82,34 @@ class OrdinalInference(OrdinalEstimator):
         level: float = 0.95,
         sample_weight: Any = None,
     ) -> "NotedTable":
-        """The first setting against the second, such as {"trt": "drug"} and {"trt": "placebo"}.
+        """Compare two settings of the predictors, such as drug against placebo.
 
-        Both are given to every row of X, and the differences are averaged. The row "score" is the
-        difference in the latent score, which with the logit link is a log odds ratio. A classifier
-        adds the difference in each class's probability.
+        Parameters
+        ----------
+        X : table
+            The rows to average over, usually the training data.
+        first, second : dict
+            Values for some columns, such as `{"trt": "drug"}` and `{"trt": "placebo"}`. Each is
+            given to every row, and the differences, first less second, are averaged.
+        level : float
+            The confidence level of the intervals.
+        sample_weight : array
+            How many times each row counts.
+
+        Returns
+        -------
+        NotedTable
+            The row "score" is the difference in the latent score, which with the logit link is a
+            log odds ratio. A classifier adds the difference in each class's probability.
+
+        Examples
+        --------
+        >>> import ordhinge as oh
+        >>> X, y, *_ = oh.simulate.ordinal_regression(300, 4, coef=[1.5, -1])
+        >>> model = oh.OrdinalLasso(penalty=0).fit(X, y)
+        >>> table = model.contrast(X, {"x1": 1}, {"x1": 0})
+        >>> round(table.loc["score", "estimate"])
+        -1
         """
         from ordhinge.ordinal.effects import contrast
 
@@ -73,6 +122,24 @@ class OrdinalInference(OrdinalEstimator):
 
         Each is tested given the others, but without the interactions that contain it. The tests
         are by likelihood ratio or, if the errors are clustered, by Wald's statistic.
+
+        Parameters
+        ----------
+        X, y, sample_weight, groups
+            The training data again, as they were given to `fit`.
+
+        Returns
+        -------
+        NotedTable
+            A row for each variable, with `statistic`, `df`, `p_value` and `method`.
+
+        Examples
+        --------
+        >>> import ordhinge as oh
+        >>> X, y, *_ = oh.simulate.ordinal_regression(300, 4, coef=[1.5, -1])
+        >>> model = oh.OrdinalLasso(penalty=0).fit(X, y)
+        >>> model.test_terms(X, y).query("p_value < 0.001").index.tolist()
+        ['x0', 'x1']
         """
         from ordhinge.ordinal.likelihood_tests import term_tests
 
@@ -85,6 +152,27 @@ class OrdinalInference(OrdinalEstimator):
 
         They are better than Wald's intervals in small samples, and under separation they still
         bound a coefficient on one side.
+
+        Parameters
+        ----------
+        X, y, sample_weight, groups
+            The training data again, as they were given to `fit`.
+        level : float
+            The confidence level of the intervals.
+
+        Returns
+        -------
+        NotedTable
+            A row for each coefficient, with `estimate`, `low` and `high`. The logit link adds odds
+            ratios.
+
+        Examples
+        --------
+        >>> import ordhinge as oh
+        >>> X, y, *_ = oh.simulate.ordinal_regression(300, 4, coef=[1.5, -1])
+        >>> model = oh.OrdinalLasso(penalty=0).fit(X, y)
+        >>> model.profile_intervals(X, y).query("low > 0.5").index.tolist()
+        ['x0']
         """
         from ordhinge.ordinal.profile import profile_intervals
 
@@ -96,6 +184,23 @@ class OrdinalInference(OrdinalEstimator):
         It keeps all of a factor or spline if any part was selected, and the main effects of a
         selected interaction. It is labelled post-selection: on the data that chose the terms, its
         intervals are too narrow and its p-values too small.
+
+        Parameters
+        ----------
+        X, y, sample_weight, groups
+            The training data again, as they were given to `fit`.
+
+        Returns
+        -------
+        estimator
+            The new model, fitted. This one is not changed.
+
+        Examples
+        --------
+        >>> import ordhinge as oh
+        >>> X, y, *_ = oh.simulate.ordinal_regression(300, 4, coef=[1.5, -1])
+        >>> oh.OrdinalLasso(penalty=0.1).fit(X, y).refit(X, y).post_selection_
+        True
         """
         rows, model = self._read_again(X, y, sample_weight, groups), self._selected_model()
         post_selection = model.post_selection_

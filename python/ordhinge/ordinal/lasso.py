@@ -15,48 +15,77 @@ class OrdinalLasso(OrdinalModel):
 
     Parameters
     ----------
-    penalty : the lasso's strength; 0 is maximum likelihood. With no radius, the default is 0.01.
-    radius : instead of a penalty, a bound on the sum of the standardised coefficients' sizes.
-    classes : the classes from lowest to highest; needed for three or more text labels.
-    link : "logit", "probit" or "cloglog".
-    family : "cumulative"; "adjacent" for P(y = j + 1 | y is j or j + 1); "stopping" for
-        P(y = j | y >= j); or "continuation" for P(y > j | y >= j).
-    nonparallel : the names of variables whose effect may differ between thresholds, or True for
-        all. Under a penalty each has a shared coefficient and a departure at each threshold.
-    formula : a right-hand side over X's columns, such as "trt * ns(age, 3) + C(site, 'north')".
-    l1_ratio : 1 is the lasso and 0 is ridge.
-    penalty_factor : one for each column or term, or a dict by name (the others have 1). 0 leaves
-        a term unpenalised, and infinity leaves it out.
-    parallel_factor : multiplies the penalty on the shared coefficient of a nonparallel term. Below
-        1 favours equal effects, and infinity leaves only the departures.
-    whole_factors : take a factor's levels, or a spline's terms, in or out together.
-    signs : a dict by name; 1 keeps a coefficient at or above zero, and -1 at or below.
-    standardize : penalise coefficients per SD of their column, instead of per unit.
-    tol : the largest gap and optimality residual that count as converged.
-    n_jobs : threads; the result does not depend on them. The default is all.
+    penalty : float
+        The lasso's strength; 0 is maximum likelihood. With no radius, the default is 0.01.
+    radius : float
+        Instead of a penalty, a bound on the sum of the standardised coefficients' sizes.
+    classes : list
+        The classes from lowest to highest; needed for three or more text labels.
+    link : {"logit", "probit", "cloglog"}
+        The distribution function F.
+    family : {"cumulative", "adjacent", "stopping", "continuation"}
+        What is modelled: P(y <= j); P(y = j + 1, given that y is j or j + 1); P(y = j, given y >=
+        j); or P(y > j, given y >= j).
+    nonparallel : list of str, or True
+        The variables whose effect may differ between thresholds; True means all. Under a penalty
+        each has a shared coefficient and a departure at each threshold.
+    formula : str
+        A right-hand side over X's columns, such as `"trt * ns(age, 3) + C(site, 'north')"`.
+    l1_ratio : float
+        1 is the lasso, 0 is ridge, and between them lies the elastic net.
+    penalty_factor : array or dict
+        Multiplies the penalty of each column or term; names that a dict lacks have 1. 0 leaves a
+        term unpenalised, and infinity leaves it out.
+    parallel_factor : float
+        Multiplies the penalty on the shared coefficient of a nonparallel term. Below 1 favours
+        equal effects, and infinity leaves only the departures.
+    whole_factors : bool
+        Take a factor's levels, or a spline's terms, in or out together.
+    signs : dict
+        By name, 1 keeps a coefficient at or above zero, and -1 at or below.
+    standardize : bool
+        Penalise each coefficient per standard deviation of its column, instead of per unit.
+    tol : float
+        The largest gap and optimality residual that count as converged.
+    n_jobs : int
+        Threads. The default is all, and the result does not depend on it.
 
     Attributes
     ----------
-    coef_, terms_ : the coefficients, in the data's units, and their names.
-    threshold_coef_ : terms x thresholds. For a nonparallel term, `coef_` is the mean of its row.
-    thresholds_meet_ : whether nonparallel terms had to be stopped from making thresholds cross.
-    n_groups_ : the number of groups, or None.
-    scales_ : each term's SD (1 for a constant), so that coef_ * scales_ are comparable.
-    thresholds_, ordered_classes_ : threshold j lies between classes j and j + 1.
-    penalty_, radius_, log_likelihood_ : of the fitted point.
-    status_ : "converged", "not converged" or "separation".
-    covariance_ : of a maximum-likelihood fit, else None. Its `matrix` covers the thresholds and
-        then the terms at the positions `terms`.
+    coef_, terms_ : array, list of str
+        The coefficients, in the data's units, and their names.
+    threshold_coef_ : array
+        Terms by thresholds. For a nonparallel term, `coef_` is the mean of its row.
+    thresholds_, ordered_classes_ : array
+        The classes run from lowest to highest, and threshold j lies between classes j and j + 1.
+    classes_ : array
+        The classes in sorted order, as the columns of `predict_proba` are.
+    thresholds_meet_ : bool
+        Whether nonparallel terms had to be stopped from making thresholds cross.
+    n_groups_ : int or None
+        The number of groups.
+    scales_ : array
+        Each term's standard deviation (1 for a constant), so that `coef_ * scales_` are comparable.
+    penalty_, radius_, log_likelihood_ : float
+        Those of the fitted model.
+    status_ : str
+        "converged", "not converged" or "separation".
+    covariance_ : object or None
+        Only a maximum-likelihood fit has one. Its `matrix` covers the thresholds and then the terms
+        at the positions `terms`.
 
     Examples
     --------
     >>> import ordhinge as oh
-    >>> X, y, *_ = oh.simulate.ordinal_regression(200, 5)
-    >>> table = oh.OrdinalLasso(penalty=0, family="adjacent").fit(X, y).summary()
+    >>> X, y, *_ = oh.simulate.ordinal_regression(300, 4, coef=[1.5, -1])
+    >>> model = oh.OrdinalLasso(penalty=0).fit(X, y)
+    >>> model.coef_.round().astype(int).tolist()[:2]
+    [2, -1]
 
     References
     ----------
     Wurm, Rathouz and Hanlon (2021), Regularized ordinal regression and the ordinalNet R package.
+
     Peterson and Harrell (1990), Partial proportional odds models for ordinal response variables.
     """
 
@@ -96,11 +125,25 @@ class OrdinalLasso(OrdinalModel):
         self.n_jobs = n_jobs
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
-        """Fit the model. A weight counts as that many repeats of its row.
+        """Fit the model.
 
-        `groups` gives each row's subject, or names the column that does, and makes errors and
-        tests cluster-robust. By default, ids that repeat in a DataFrame's index or id column are
-        used; False takes all rows to be independent.
+        Parameters
+        ----------
+        X : table
+            Samples by predictors. Text columns become factors.
+        y : array
+            Each sample's class.
+        sample_weight : array
+            How many times each row counts.
+        groups : array, str or False
+            Each row's subject, or the name of the column that holds it. Errors and tests are then
+            cluster-robust. By default, ids that repeat in a DataFrame's index or id column are
+            used; False takes all rows to be independent.
+
+        Returns
+        -------
+        OrdinalLasso
+            The model itself.
         """
         for name, value in ("penalty", self.penalty), ("radius", self.radius):
             check_strength(0 if value is None else value, name)

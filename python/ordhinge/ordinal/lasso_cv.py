@@ -23,27 +23,51 @@ _CURVES = ("penalties", "radii", "scores", "score_errors")
 
 
 class OrdinalLassoCV(OrdinalModel):
-    """`OrdinalLasso` at the best penalty of a path.
+    """`OrdinalLasso` with its penalty chosen from the data, by cross-validation, AIC or BIC.
 
     Parameters
     ----------
-    cv : a number of folds (stratified, with no randomness, keeping any groups together), a
-        scikit-learn splitter, or (train, test) pairs.
-    criterion : "log_likelihood" of held-out rows, or "aic" or "bic", which need no folds.
-    one_standard_error : take the largest penalty whose held-out score is within one standard
-        error of the best, for a smaller model.
-    penalties : those to try. By default, `n_points` fall on a log scale from where the first term
-        enters to `min_ratio` of that: 0.001 with over twice as many rows as terms, else 0.01.
-
-    The other parameters are those of `OrdinalLasso`.
+    cv : int, splitter, or list of (train, test) pairs
+        A number gives stratified folds, with no randomness, that keep any groups together.
+    criterion : {"log_likelihood", "aic", "bic"}
+        The log-likelihood is that of held-out rows. The other two need no folds.
+    one_standard_error : bool
+        Take the largest penalty whose held-out score is within one standard error of the best, for
+        a smaller model.
+    penalties : array
+        The penalties to try.
+    n_points, min_ratio : int, float
+        Otherwise `n_points` penalties fall on a log scale, from where the first term enters to
+        `min_ratio` of that. The default ratio is 0.001 with over twice as many rows as terms, and
+        else 0.01.
+    classes, link, family, nonparallel, formula
+        The model, as in `OrdinalLasso`.
+    l1_ratio, penalty_factor, parallel_factor, whole_factors, signs, standardize
+        The form of the penalty, as in `OrdinalLasso`.
+    tol, n_jobs
+        As in `OrdinalLasso`.
 
     Attributes
     ----------
-    penalties_, radii_, coef_path_ : the path on all rows, by falling penalty.
-    scores_, score_errors_ : the criterion at each penalty, and its standard error (0 for AIC and
-        BIC). The held-out log-likelihood is a mean over rows.
+    penalty_ : float
+        The chosen penalty. At it, the model has all the attributes of `OrdinalLasso`.
+    penalties_, radii_, coef_path_ : array
+        The path on all rows, by falling penalty.
+    scores_, score_errors_ : array
+        The criterion at each penalty, and its standard error (0 for AIC and BIC). The held-out
+        log-likelihood is a mean over rows.
 
-    The other attributes are those of `OrdinalLasso`, at the chosen `penalty_`.
+    Examples
+    --------
+    >>> import ordhinge as oh
+    >>> X, y, *_ = oh.simulate.ordinal_regression(300, 4, coef=[1.5, -1])
+    >>> model = oh.OrdinalLassoCV(one_standard_error=True).fit(X, y)
+    >>> model.coef_.nonzero()[0].tolist()
+    [0, 1]
+
+    References
+    ----------
+    Wurm, Rathouz and Hanlon (2021), Regularized ordinal regression and the ordinalNet R package.
     """
 
     def __init__(
@@ -92,7 +116,15 @@ class OrdinalLassoCV(OrdinalModel):
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         """Choose the penalty and fit all rows. Rows of one group stay in one fold.
 
-        Weights and `groups` are as in `OrdinalLasso.fit`.
+        Parameters
+        ----------
+        X, y, sample_weight, groups
+            As in `OrdinalLasso.fit`.
+
+        Returns
+        -------
+        OrdinalLassoCV
+            The model itself.
         """
         check_choice(self.criterion, "criterion", CRITERIA)
         held_out = self.criterion == "log_likelihood"

@@ -19,35 +19,51 @@ _ACCURACY, _USABLE = 2e-3, 0.05  # errors of the log-likelihood: the aim, and th
 
 
 class OrdinalMixed(OrdinalModel):
-    """P(y <= class j | x, group) = F(thresholds_[j] - x . coef_ - b), with b normal for each group.
+    """Ordinal regression with a random intercept for each subject or centre.
 
-    The fit is by maximum likelihood, with adaptive Gauss-Hermite quadrature over b. Coefficients
-    compare rows with the same b, so they are larger than those of `OrdinalLasso(penalty=0)`.
-    Predictions are for a new group: they average over b.
+        P(y <= class j | x, group) = F(thresholds_[j] - x . coef_ - b)
+
+    Each group has its own b, from a normal distribution. The fit is by maximum likelihood, with
+    adaptive Gauss-Hermite quadrature over b. Coefficients compare rows with the same b, so they are
+    larger than those of `OrdinalLasso(penalty=0)`. Predictions are for a new group: they average
+    over b.
 
     Parameters
     ----------
-    n_nodes : of the quadrature, from 5 to 161. By default they are added until the log-likelihood
-        is right to 0.002. A fit that stays over 0.05 from it has not converged.
-    classes, link, family, nonparallel, formula, n_jobs : as in `OrdinalLasso`.
+    n_nodes : int
+        The nodes of the quadrature, from 5 to 161. By default they are added until the
+        log-likelihood is right to 0.002. A fit that stays over 0.05 from it has not converged.
+    classes, link, family, nonparallel, formula, n_jobs
+        As in `OrdinalLasso`.
 
     Attributes
     ----------
-    group_sd_ : the standard deviation of b.
-    group_p_value_ : from the likelihood-ratio test that it is 0.
-    group_effects_ : each group's likeliest b, as a Series. It is not saved, as it holds the ids.
-    n_groups_, n_nodes_ : the numbers of groups and of nodes.
-
-    The other attributes are those of `OrdinalLasso`.
+    coef_, thresholds_, log_likelihood_
+        These and the other attributes of `OrdinalLasso`.
+    group_sd_ : float
+        The standard deviation of b.
+    group_p_value_ : float
+        From the likelihood-ratio test that it is 0.
+    group_effects_ : Series
+        Each group's likeliest b. It is not saved, as it holds the ids.
+    n_groups_, n_nodes_ : int
+        The numbers of groups and of nodes.
 
     Examples
     --------
-    >>> model = OrdinalMixed(formula="trt * time").fit(visits, visits.y, groups="id")
-    >>> model.summary()
+    >>> import numpy as np
+    >>> import ordhinge as oh
+    >>> rng = np.random.default_rng(0)
+    >>> patient, dose = np.arange(600) // 4, rng.normal(size=(600, 1))
+    >>> health = dose[:, 0] + rng.normal(0, 2, 150)[patient] + rng.logistic(size=600)
+    >>> model = oh.OrdinalMixed().fit(dose, np.digitize(health, [-1, 1]), groups=patient)
+    >>> round(model.group_sd_)
+    2
 
     References
     ----------
     Hedeker and Gibbons (1994), A random-effects ordinal regression model for multilevel analysis.
+
     Liu and Pierce (1994), A note on Gauss-Hermite quadrature.
     """
 
@@ -75,9 +91,18 @@ class OrdinalMixed(OrdinalModel):
         self.n_jobs = n_jobs
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
-        """Fit the model. `groups` is as in `OrdinalLasso.fit`, and must be given or found.
+        """Fit the model.
 
-        A weight counts as that many repeats of its row within its group.
+        Parameters
+        ----------
+        X, y, sample_weight, groups
+            As in `OrdinalLasso.fit`. Groups must be given or found. A weight counts as that many
+            repeats of its row within its group.
+
+        Returns
+        -------
+        OrdinalMixed
+            The model itself.
         """
         if self.n_nodes is not None and self.n_nodes not in range(5, _NODES[-1] + 1):
             raise ValueError(

@@ -51,7 +51,20 @@ class OrdinalModel(OrdinalInference, CumulativeClassifier):
         return self._copy_as(OrdinalLasso, penalty=0, radius=None, **options)
 
     def predict_proba_interval(self, X: Any, *, level: float = 0.95) -> tuple[Any, Any]:
-        """The low and high ends of an interval around each entry of `predict_proba(X)`."""
+        """An interval around each entry of `predict_proba(X)`.
+
+        Parameters
+        ----------
+        X : table
+            Samples, with the columns that the model was fitted to.
+        level : float
+            The confidence level of the intervals.
+
+        Returns
+        -------
+        low, high : array
+            Each has a column for each of `classes_`.
+        """
         from ordhinge.ordinal.effects import probability_bounds
 
         order = list(map(self.ordered_classes_.tolist().index, self.classes_.tolist()))
@@ -61,10 +74,33 @@ class OrdinalModel(OrdinalInference, CumulativeClassifier):
     def adjusted_probabilities(
         self, X: Any, at: Mapping[str, Any], *, level: float = 0.95, sample_weight: Any = None
     ) -> "NotedTable":
-        """Each class's mean probability if every row of X had the values in `at`, with intervals.
+        """Each class's mean probability if every row had the given values.
 
-        `at` gives one or more values for some columns, such as {"trt": ["placebo", "drug"]}. The
-        table has every combination of them.
+        Parameters
+        ----------
+        X : table
+            The rows to average over, usually the training data.
+        at : dict
+            One or more values for some columns, such as `{"trt": ["placebo", "drug"]}`.
+        level : float
+            The confidence level of the intervals.
+        sample_weight : array
+            How many times each row counts.
+
+        Returns
+        -------
+        NotedTable
+            A row for each combination of the values and each class, with `probability`,
+            `std_error`, `low` and `high`.
+
+        Examples
+        --------
+        >>> import ordhinge as oh
+        >>> X, y, *_ = oh.simulate.ordinal_regression(300, 4, coef=[1.5, -1])
+        >>> model = oh.OrdinalLasso(penalty=0).fit(X, y)
+        >>> table = model.adjusted_probabilities(X, {"x0": [-2, 2]})
+        >>> table["probability"].loc[2].idxmax().item()  # the likeliest class at x0 = 2
+        2
         """
         from ordhinge.ordinal.effects import adjusted_probabilities
 
@@ -77,6 +113,30 @@ class OrdinalModel(OrdinalInference, CumulativeClassifier):
 
         It is per unit for numbers, against the reference level for a factor, and from the lower
         value to the higher for a column with only two. Interactions and splines are followed.
+
+        Parameters
+        ----------
+        X : table
+            The rows to average over, usually the training data.
+        columns : list
+            The columns to vary. The default is all that the model uses.
+        level : float
+            The confidence level of the intervals.
+        sample_weight : array
+            How many times each row counts.
+
+        Returns
+        -------
+        NotedTable
+            A row for each change and each class, with `estimate`, its interval and its p-value.
+
+        Examples
+        --------
+        >>> import ordhinge as oh
+        >>> X, y, *_ = oh.simulate.ordinal_regression(300, 4, coef=[1.5, -1])
+        >>> model = oh.OrdinalLasso(penalty=0).fit(X, y)
+        >>> (model.marginal_effects(X, ["x0"])["estimate"].iloc[[0, -1]] > 0).tolist()
+        [False, True]
         """
         from ordhinge.ordinal.effects import marginal_effects
 
@@ -90,6 +150,25 @@ class OrdinalModel(OrdinalInference, CumulativeClassifier):
         These are likelihood-ratio tests on the unpenalised fit of the selected terms, as in R's
         `ordinal::nominal_test`, and are corrected for any clustering. A small p_value speaks for
         naming the variable in `nonparallel`.
+
+        Parameters
+        ----------
+        X, y, sample_weight, groups
+            The training data again, as they were given to `fit`.
+
+        Returns
+        -------
+        NotedTable
+            A row for each variable, with `statistic`, `df`, `p_value` and `method`. The row "(all)"
+            frees every variable at once.
+
+        Examples
+        --------
+        >>> import ordhinge as oh
+        >>> X, y, *_ = oh.simulate.ordinal_regression(300, 4, coef=[1.5, -1])
+        >>> model = oh.OrdinalLasso(penalty=0).fit(X, y)
+        >>> model.proportional_odds_test(X, y).query("p_value < 0.001").empty
+        True
         """
         from ordhinge.ordinal.likelihood_tests import proportional_odds_tests
 

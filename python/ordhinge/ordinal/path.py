@@ -26,18 +26,36 @@ MAX_PATH_CELLS = 2**28  # of `coef`: 2 GB
 class LassoPath:
     """Fits of P(y <= class j | x) = F(thresholds[j] - x . coef), one row for each point.
 
-    A positive coefficient moves a sample to higher classes.
+    `lasso_path` returns it. A positive coefficient moves a sample to higher classes.
+
+    Attributes
+    ----------
+    penalties, radii : array
+        Where each point lies. A radius is the sum of `penalty_factor * abs(coef)`, on the scale
+        that is penalised.
+    coef : array
+        Points by terms, in the data's units.
+    thresholds : array
+        Points by thresholds; there is one threshold fewer than classes.
+    log_likelihood, gap : array
+        For each point. The Frank-Wolfe gap bounds how far the objective is from its least value.
+    status : array
+        For each point, "converged", "not converged" or "separation".
+    classes : array
+        The classes, lowest first.
+    cut_short : bool
+        Whether `max_entries` ended the path before its last point.
     """
 
     penalties: Any
-    radii: Any  # sum of penalty_factor * |coef|, on the penalised scale
-    coef: Any  # points x terms, in the data's units
-    thresholds: Any  # points x (classes - 1)
+    radii: Any
+    coef: Any
+    thresholds: Any
     log_likelihood: Any
-    gap: Any  # the Frank-Wolfe gap
-    status: np.ndarray  # "converged", "not converged" or "separation"
+    gap: Any
+    status: np.ndarray
     classes: np.ndarray
-    cut_short: bool  # max_entries ended the path before its last point
+    cut_short: bool
     _encoder: FeatureEncoder
     _entries: "_Entries"
 
@@ -101,30 +119,72 @@ def lasso_path(
     n_jobs: int | None = None,
     progress: bool | None = None,
 ) -> LassoPath:
-    """Fit the lasso or elastic net for an ordinal or binary response along a path.
+    """Fit the lasso or elastic net for an ordinal or binary response, at many penalties.
 
-    Each point minimises -loglik / sum(weights) + penalty * sum_j factor_j * (l1_ratio |b_j| +
-    (1 - l1_ratio) b_j^2 / 2). The slides' lambda is the penalty, their tau the radius, and their
-    beta is minus our coefficients.
+    Each point minimises
+
+        -loglik / sum(weights)
+        + penalty * sum_j factor_j * (l1_ratio |b_j| + (1 - l1_ratio) b_j^2 / 2)
+
+    In the notation of Karmann and others, lambda is the penalty, tau is the radius, and beta is
+    minus our coefficients.
 
     Parameters
     ----------
-    X : samples by predictors. A SciPy sparse matrix stays sparse.
-    y : each sample's class.
-    classes : the classes from lowest to highest; needed for three or more text labels.
-    penalties, radii : where to fit, in any order. By default, `n_points` penalties fall evenly on
-        a log scale, from where the first variable enters to `min_ratio` of that.
-    penalty_factor : one for each term; 0 leaves a term unpenalised, and infinity leaves it out.
-    offset : a known part of each row's score.
-    link : "logit", "probit" or "cloglog".
-    standardize : penalise coefficients per SD of their column, instead of per unit.
-    max_entries : stop at the point where this many variables have entered.
-    solver : "corrective" (fully corrective Frank-Wolfe), or "classic", the slides' iteration with
-        step 2/(k+1), which runs for at most `max_iter` steps at each radius.
-    tol : a point has converged when its gap and every optimality residual are within this.
-        The default is 1e-6, or 1e-3 for the classic solver.
-    n_jobs : threads; the result does not depend on them. The default is all.
-    progress : whether to show a progress bar; by default, for long runs in a terminal.
+    X : table
+        Samples by predictors. A SciPy sparse matrix stays sparse.
+    y : array
+        Each sample's class.
+    classes : list
+        The classes from lowest to highest; needed for three or more text labels.
+    penalties, radii : array
+        Where to fit, in any order. Give at most one of the two.
+    n_points, min_ratio : int, float
+        Otherwise `n_points` penalties fall evenly on a log scale, from where the first variable
+        enters to `min_ratio` of that.
+    l1_ratio : float
+        1 is the lasso, 0 is ridge, and between them lies the elastic net.
+    penalty_factor : array
+        Multiplies each term's penalty; 0 leaves it unpenalised, and infinity leaves it out.
+    sample_weight : array
+        How many times each row counts.
+    offset : array
+        A known part of each row's score.
+    link : {"logit", "probit", "cloglog"}
+        The distribution function F.
+    standardize : bool
+        Penalise each coefficient per standard deviation of its column, instead of per unit.
+    max_entries : int
+        Stop at the point where this many variables have entered.
+    solver : {"corrective", "classic"}
+        Fully corrective Frank-Wolfe, or the published iteration with step 2/(k+1).
+    tol : float
+        A point has converged when its gap and every optimality residual are within this. The
+        default is 1e-6, or 1e-3 for the classic solver.
+    max_iter : int
+        The most steps that the classic solver takes at each radius.
+    n_jobs : int
+        Threads. The default is all, and the result does not depend on it.
+    progress : bool
+        Whether to show a progress bar; by default, for long runs in a terminal.
+
+    Returns
+    -------
+    LassoPath
+        The coefficients and thresholds at each point, and where each term enters.
+
+    Examples
+    --------
+    >>> import ordhinge as oh
+    >>> X, y, *_ = oh.simulate.ordinal_regression(300, 4, coef=[1.5, -1])
+    >>> path = oh.lasso_path(X, y)
+    >>> path.coef.shape, path.entry_radius.argsort()[:2].tolist()
+    ((100, 4), [0, 1])
+
+    References
+    ----------
+    Karmann, Gégout-Petit and Muller-Gueudin (2019), Penalized ordinal logistic regression using
+    cumulative logits. hal-02354731.
     """
     check_choice(solver, "solver", ("corrective", "classic"))
     if solver == "classic" and l1_ratio != 1:

@@ -18,29 +18,40 @@ _TUNING_CLASSES = 20
 
 
 class OrdinalRegressor(RegressorMixin, OrdinalInference):
-    """P(y <= value j | x) = F(thresholds_[j] - x . coef_), for each distinct value of y.
+    """Ordinal regression of a continuous outcome, in which each distinct value is a class.
+
+        P(y <= value j | x) = F(thresholds_[j] - x . coef_)
 
     Only the order of y matters to the fit, so no transformation has to be chosen, and outliers,
     floors and ties do no harm. The time is linear in the number of distinct values.
 
     Parameters
     ----------
-    penalty : the lasso's strength; 0 is maximum likelihood. "cv" takes the one that
-        `OrdinalLassoCV` chooses when y is cut into 20 classes of equal size.
-    cv, one_standard_error : as in `OrdinalLassoCV`, for `penalty="cv"`.
-
-    The other parameters are those of `OrdinalLasso`.
+    penalty : float or "cv"
+        The lasso's strength; 0 is maximum likelihood. "cv" takes the one that `OrdinalLassoCV`
+        chooses when y is cut into 20 classes of equal size.
+    cv, one_standard_error
+        As in `OrdinalLassoCV`, for `penalty="cv"`.
+    link, formula, l1_ratio, penalty_factor, whole_factors, signs, standardize, tol, n_jobs
+        As in `OrdinalLasso`.
 
     Attributes
     ----------
-    values_ : the distinct values of y, in order. Threshold j lies between values j and j + 1.
-
-    The other attributes are those of `OrdinalLasso`.
+    coef_, thresholds_, log_likelihood_
+        These and the other attributes of `OrdinalLasso`.
+    values_ : array
+        The distinct values of y, in order. Threshold j lies between values j and j + 1.
 
     Examples
     --------
-    >>> model = OrdinalRegressor(formula="ns(age, 3) + sex").fit(X, X.cost)
-    >>> model.predict_quantiles(X, [0.1, 0.5, 0.9])
+    >>> import numpy as np
+    >>> import ordhinge as oh
+    >>> rng = np.random.default_rng(0)
+    >>> X = rng.normal(size=(500, 1))
+    >>> cost = np.exp(X[:, 0] + rng.logistic(size=500))
+    >>> model = oh.OrdinalRegressor().fit(X, cost)
+    >>> model.predict_quantiles([[0.0]], [0.5]).round()  # the true median is 1
+    array([[1.]])
 
     References
     ----------
@@ -82,7 +93,18 @@ class OrdinalRegressor(RegressorMixin, OrdinalInference):
         return self.ordered_classes_
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
-        """Fit the model. Weights and `groups` are as in `OrdinalLasso.fit`."""
+        """Fit the model.
+
+        Parameters
+        ----------
+        X, y, sample_weight, groups
+            As in `OrdinalLasso.fit`. Here y holds numbers.
+
+        Returns
+        -------
+        OrdinalRegressor
+            The model itself.
+        """
         if self.penalty != "cv":
             check_strength(self.penalty, "penalty")
         rows = self._read_rows(X, y, sample_weight, groups)
@@ -99,7 +121,7 @@ class OrdinalRegressor(RegressorMixin, OrdinalInference):
         return tuner._choose(rows._replace(codes=codes.astype(np.int32)[rows.codes]))[0]
 
     def predict(self, X: Any) -> Any:
-        """The mean of y for each row."""
+        """The mean of y for each row of `X`."""
         scores, places = np.unique(self._latent(X), return_inverse=True)
         gaps, size = np.diff(self.values_), max(1, 2**16 // len(self.values_))
         means = [
@@ -112,7 +134,20 @@ class OrdinalRegressor(RegressorMixin, OrdinalInference):
         return like_input(self.values_[0] + np.concatenate(means)[places], X)
 
     def predict_quantiles(self, X: Any, quantiles: Any = (0.25, 0.5, 0.75)) -> Any:
-        """For each row and each q (a column), the least of `values_` with P(y <= value) >= q."""
+        """Quantiles of y for each row.
+
+        Parameters
+        ----------
+        X : table
+            Samples, with the columns that the model was fitted to.
+        quantiles : list of float
+            Shares between 0 and 1.
+
+        Returns
+        -------
+        array
+            Rows by quantiles. Each entry is the least of `values_` with P(y <= value) >= the share.
+        """
         shares = np.array(to_numpy(quantiles), float, ndmin=1)
         if shares.ndim != 1 or not np.all((shares > 0) & (shares < 1)):
             raise ValueError(f"quantiles must lie between 0 and 1, not {quantiles!r}.")
@@ -120,7 +155,20 @@ class OrdinalRegressor(RegressorMixin, OrdinalInference):
         return like_input(self.values_[self.thresholds_.searchsorted(levels)], X)
 
     def predict_exceedance(self, X: Any, values: Any) -> Any:
-        """For each row and each value (a column), P(y >= value)."""
+        """The chance that y reaches given values.
+
+        Parameters
+        ----------
+        X : table
+            Samples, with the columns that the model was fitted to.
+        values : float, or list of float
+            Values of y.
+
+        Returns
+        -------
+        array
+            Rows by values: P(y >= value).
+        """
         values = np.array(to_numpy(values), float, ndmin=1)
         if values.ndim != 1 or np.isnan(values).any():
             raise ValueError("values must be a number or a list of numbers.")
@@ -129,7 +177,7 @@ class OrdinalRegressor(RegressorMixin, OrdinalInference):
         return like_input(_links.exceedance_probabilities(score, below, self.link), X)
 
     def prediction_table(self, X: Any) -> "pd.DataFrame":
-        """Each row's mean, median, middle 50% and 90%, and latent score."""
+        """For each row of `X`, the mean, median, middle 50% and 90% of y, and the latent score."""
         import pandas as pd
 
         X, names = as_pandas(X), ["5%", "25%", "median", "75%", "95%"]

@@ -14,10 +14,27 @@ from ordhinge.plot.ordinal_panels import Panels
 
 
 def coefficient_path(path: Any, *, against: str = "penalty", ax: Axes | None = None) -> Axes:
-    """Each coefficient along a `LassoPath` or a fitted `OrdinalLassoCV`.
+    """Draw each coefficient along a lasso path, and name the ten largest.
 
-    `against` is "penalty" or "radius". The ten terms that are largest are named. A model's
-    coefficients are drawn per SD of their terms, and a path's in the data's units.
+    Parameters
+    ----------
+    path : LassoPath, or a fitted OrdinalLassoCV
+        A model's coefficients are drawn per standard deviation of their terms, and a path's in the
+        data's units.
+    against : {"penalty", "radius"}
+        The horizontal axis.
+    ax : Axes
+        Where to draw; by default, on a new figure.
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    >>> import ordhinge as oh
+    >>> X, y, *_ = oh.simulate.ordinal_regression(300, 4, coef=[1.5, -1])
+    >>> ax = oh.plot.coefficient_path(oh.lasso_path(X, y))
     """
     check_choice(against, "against", ("penalty", "radius"))
     if hasattr(path, "get_params"):
@@ -52,7 +69,26 @@ def coefficient_path(path: Any, *, against: str = "penalty", ax: Axes | None = N
 
 
 def cross_validation(model: Any, *, ax: Axes | None = None) -> Axes:
-    """The criterion of a fitted `OrdinalLassoCV` at each penalty, within one standard error."""
+    """Draw the criterion at each penalty, with a band of one standard error.
+
+    Parameters
+    ----------
+    model : OrdinalLassoCV
+        A fitted model.
+    ax : Axes
+        Where to draw; by default, on a new figure.
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    >>> import ordhinge as oh
+    >>> X, y, *_ = oh.simulate.ordinal_regression(300, 4, coef=[1.5, -1])
+    >>> model = oh.OrdinalLassoCV().fit(X, y)
+    >>> ax = oh.plot.cross_validation(model)
+    """
     _require_tuned(model)
     ax = get_axes(ax)
     penalties, scores, errors = model.penalties_, model.scores_, model.score_errors_
@@ -77,13 +113,37 @@ def class_probabilities(
     level: float | None = 0.95,
     ax: Any = None,
 ) -> Any:
-    """The probability of each class along one column of X, given by name or position.
+    """Draw the probability of each class along one column.
 
-    The other columns are held at their medians in X, or at their commonest level. A fit with
-    standard errors gets bands at `level`; None leaves them out.
+    Parameters
+    ----------
+    model : classifier
+        A fitted model.
+    X : table
+        The other columns are held at their medians in X, or at their commonest level.
+    feature : str or int
+        The name or position of the column on the horizontal axis.
+    by : str or int
+        A second column. There is a panel for each of its levels or, if it has over four values, for
+        its 10th, 50th and 90th percentiles.
+    level : float or None
+        The confidence level of the bands, which need a fit with standard errors. None leaves them
+        out.
+    ax : Axes, or array of Axes
+        Where to draw; with `by`, one for each panel. The default is a new figure.
 
-    `by` makes a panel for each level of a second column, or for the 10th, 50th and 90th percentiles
-    of one with over four values. `ax` and the result are then arrays of axes.
+    Returns
+    -------
+    Axes, or array of Axes
+
+    Examples
+    --------
+    >>> import ordhinge as oh
+    >>> X, y, *_ = oh.simulate.ordinal_regression(300, 4, coef=[1.5, -1])
+    >>> model = oh.OrdinalLasso(penalty=0).fit(X, y)
+    >>> axes = oh.plot.class_probabilities(model, X, "x0", by="x1")
+    >>> axes.size
+    3
     """
     from ordhinge.ordinal.effects import probability_bounds
     from ordhinge.ordinal.summary import has_errors
@@ -111,9 +171,34 @@ def class_probabilities(
 def outcome_quantiles(
     model: Any, X: Any, feature: str | int, *, by: str | int | None = None, ax: Any = None
 ) -> Any:
-    """The mean, median and spread of an `OrdinalRegressor`'s outcome along one column of X.
+    """Draw the mean, median and spread of a continuous outcome along one column.
 
-    The bands hold the middle 50% and 90% of outcomes. The rest is as in `class_probabilities`.
+    The bands hold the middle 50% and 90% of outcomes.
+
+    Parameters
+    ----------
+    model : OrdinalRegressor
+        A fitted model.
+    X : table
+        The other columns are held at their medians in X, or at their commonest level.
+    feature : str or int
+        The name or position of the column on the horizontal axis.
+    by : str or int
+        A second column. There is a panel for each of its levels or, if it has over four values, for
+        its 10th, 50th and 90th percentiles.
+    ax : Axes, or array of Axes
+        Where to draw; with `by`, one for each panel. The default is a new figure.
+
+    Returns
+    -------
+    Axes, or array of Axes
+
+    Examples
+    --------
+    >>> import ordhinge as oh
+    >>> X, y, *_ = oh.simulate.ordinal_regression(300, 4, coef=[1.5, -1])
+    >>> model = oh.OrdinalRegressor().fit(X[:, :2], X[:, 0] + X[:, 2])
+    >>> ax = oh.plot.outcome_quantiles(model, X[:, :2], "x0")
     """
     if not hasattr(model, "predict_quantiles"):
         raise ValueError("This plot needs an OrdinalRegressor; see class_probabilities.")

@@ -9,10 +9,24 @@ from ordhinge._inputs.options import check_count
 
 
 class SimulatedHinges(NamedTuple):
+    """What `hinge_classification` drew, and the truth behind it.
+
+    Attributes
+    ----------
+    X : array
+        Samples by features.
+    y : array
+        The classes, numbered from 0.
+    score : array
+        The true score of each row.
+    knots, slopes : array
+        The left and right hinge of each of the first two features.
+    """
+
     X: np.ndarray
-    y: np.ndarray  # classes 0, 1, ...
-    score: np.ndarray  # the true score of each row
-    knots: np.ndarray  # (left, right) for each of the first two features
+    y: np.ndarray
+    score: np.ndarray
+    knots: np.ndarray
     slopes: np.ndarray
 
 
@@ -30,6 +44,32 @@ def hinge_classification(
     Further features are noise. Two classes are drawn with probability sigmoid(score), and rows are
     then kept until each class is full, as in the paper; that shifts the intercept alone. More
     classes are cut from score + logistic noise at its quantiles.
+
+    Parameters
+    ----------
+    n_samples, n_features : int
+        The rows and columns of X. There must be at least two columns.
+    n_classes : int
+        The number of classes.
+    random_state : int, Generator or None
+        The seed.
+
+    Returns
+    -------
+    SimulatedHinges
+        X, y, and the true score, knots and slopes.
+
+    Examples
+    --------
+    >>> import ordhinge as oh
+    >>> X, y, *_ = oh.simulate.hinge_classification(200)
+    >>> X.shape, int(y.sum())
+    ((200, 2), 100)
+
+    References
+    ----------
+    Guyomard, Barbosa and Fillatre (2022), Adaptive splines-based logistic regression with a ReLU
+    neural network. hal-03778323.
     """
     if not 2 <= check_count(n_classes, "n_classes") <= check_count(n_samples, "n_samples"):
         raise ValueError("2 <= n_classes <= n_samples must hold.")

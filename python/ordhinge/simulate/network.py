@@ -11,12 +11,37 @@ _DETECTION_NOISE = 0.6  # in latent standard deviations
 
 
 class SimulatedNetwork(NamedTuple):
-    table: np.ndarray  # samples x variables
+    """What `zero_inflated_network` drew, and the truth behind it.
+
+    Attributes
+    ----------
+    table : array
+        Samples by variables.
+    adjacency : array
+        A symmetric boolean matrix of the true edges.
+    partial_correlation : array
+        Those of the latent variables. They are zero where there is no edge.
+    """
+
+    table: np.ndarray
     adjacency: np.ndarray
-    partial_correlation: np.ndarray  # of the latent variables; zero off the graph
+    partial_correlation: np.ndarray
 
     def compare(self, adjacency: Any) -> dict[str, float]:
-        """The edges, recall, false share and F1 of an estimated adjacency matrix."""
+        """Score an estimated network against the true one.
+
+        Parameters
+        ----------
+        adjacency : array
+            A square boolean matrix, such as `Network.adjacency`.
+
+        Returns
+        -------
+        dict
+            "edges" counts the estimated edges, "recall" is the share of the true edges that were
+            found, and "false_share" the share of the estimated ones that are false. "f1" joins the
+            two; 1 is perfect.
+        """
         found = np.asarray(adjacency, bool)
         edges, true, hits = (
             int(np.triu(matrix, 1).sum())
@@ -44,13 +69,38 @@ def zero_inflated_network(
 
     Parameters
     ----------
-    graph : "chain", "band" (two neighbours on each side), "hub" (stars of ten variables),
-        "random" (three neighbours on average) or "empty".
-    signs : "positive", "negative" or "mixed", the signs of the partial correlations.
-    zero_share : the expected share of zeros. It varies by variable (at 0.12, from none to about
-        two thirds), and the lower a latent value, the likelier it is to be seen as zero.
-    depth : if given, the table holds sequencing reads instead, with this median total a sample.
-        The latent values are then log abundances, and zeros come from the sampling alone.
+    n_samples, n_variables : int
+        The rows and columns of the table.
+    graph : {"chain", "band", "hub", "random", "empty"}
+        A band has two neighbours on each side, a hub is a star of ten variables, and a random graph
+        has three neighbours on average.
+    signs : {"mixed", "positive", "negative"}
+        The signs of the partial correlations.
+    zero_share : float
+        The expected share of zeros. It varies by variable (at 0.12, from none to about two thirds),
+        and the lower a latent value, the likelier it is to be seen as zero.
+    depth : float
+        If given, the table holds sequencing reads instead, with this median total a sample. The
+        latent values are then log abundances, and zeros come from the sampling alone.
+    random_state : int, Generator or None
+        The seed.
+
+    Returns
+    -------
+    SimulatedNetwork
+        The table, and the true edges and partial correlations.
+
+    Examples
+    --------
+    >>> import ordhinge as oh
+    >>> truth = oh.simulate.zero_inflated_network(100, 20)
+    >>> truth.table.shape, truth.compare(truth.adjacency)["edges"]
+    ((100, 20), 19)
+
+    References
+    ----------
+    Karmann, Gégout-Petit and Muller-Gueudin (2019), Penalized ordinal logistic regression using
+    cumulative logits. hal-02354731.
     """
     if n_samples < 1 or n_variables < 2 or not 0 <= zero_share < 1:
         raise ValueError("n_samples >= 1, n_variables >= 2 and 0 <= zero_share < 1 must hold.")

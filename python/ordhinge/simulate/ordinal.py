@@ -10,8 +10,20 @@ from ordhinge.simulate.graphs import gaussian_sample, signed_graph
 
 
 class SimulatedRegression(NamedTuple):
+    """What `ordinal_regression` drew, and the truth behind it.
+
+    Attributes
+    ----------
+    X : array
+        Samples by predictors.
+    y : array
+        The classes, numbered from 0.
+    coef, thresholds : array
+        The true parameters.
+    """
+
     X: np.ndarray
-    y: np.ndarray  # classes 0, 1, ...
+    y: np.ndarray
     coef: np.ndarray
     thresholds: np.ndarray
 
@@ -28,8 +40,37 @@ def ordinal_regression(
 ) -> SimulatedRegression:
     """Draw from P(y <= j | x) = F(thresholds[j] - x . coef), with classes of equal size.
 
-    The predictors are standard normal, and each pair is conditionally dependent with probability
-    `density`. `coef` holds the leading coefficients; the others are zero.
+    Parameters
+    ----------
+    n_samples, n_features : int
+        The rows and columns of X. Each column is standard normal.
+    coef : list of float
+        The coefficients of the first columns. The others are zero.
+    n_classes : int
+        The number of classes.
+    density : float
+        The chance that two columns depend directly on each other.
+    link : {"logit", "probit", "cloglog"}
+        The distribution function F.
+    random_state : int, Generator or None
+        The seed.
+
+    Returns
+    -------
+    SimulatedRegression
+        X, y, and the true coefficients and thresholds.
+
+    Examples
+    --------
+    >>> import ordhinge as oh
+    >>> X, y, coef, _ = oh.simulate.ordinal_regression(90, 4, coef=[2, -1])
+    >>> X.shape, coef.tolist()
+    ((90, 4), [2.0, -1.0, 0.0, 0.0])
+
+    References
+    ----------
+    Karmann, Gégout-Petit and Muller-Gueudin (2019), Penalized ordinal logistic regression using
+    cumulative logits. hal-02354731.
     """
     if len(coef) > n_features or not 2 <= n_classes <= n_samples:
         raise ValueError("len(coef) <= n_features and 2 <= n_classes <= n_samples must hold.")
