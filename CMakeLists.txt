@@ -1,4 +1,4 @@
-cmake_minimum_required(VERSION 3.24)
+cmake_minimum_required(VERSION 3.30)
 project(ordhinge LANGUAGES CXX)
 
 set(CMAKE_CXX_STANDARD 17)
@@ -20,6 +20,8 @@ list(TRANSFORM python_path APPEND "/cmeel.prefix" OUTPUT_VARIABLE eigen_hints)
 find_package(pybind11 CONFIG REQUIRED HINTS ${python_path})
 find_package(Eigen3 3.4 CONFIG REQUIRED HINTS ${eigen_hints})
 if(ORDHINGE_OPENMP)
+  # MSVC's plain /openmp is version 2.0, and rejects `omp simd`.
+  set(OpenMP_RUNTIME_MSVC experimental)
   find_package(OpenMP COMPONENTS CXX)
 endif()
 

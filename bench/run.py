@@ -17,8 +17,11 @@ from timing import ONE_THREAD, peaks, resident_bytes
 MODULES = (
     "paths",
     "networks",
+    "reading",
     "ordinal",
+    "ordinal_families",
     "mars_speed",
+    "mars_tables",
     "width",
     "gpu",
     "discoveries",

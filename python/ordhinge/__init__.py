@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from ordhinge.ordinal.regressor import OrdinalRegressor as OrdinalRegressor
     from ordhinge.selection.selector import KnockoffSelector as KnockoffSelector
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 # Each name loads its module on first use, so that a script pays only for what it calls.
 _HOMES = {
