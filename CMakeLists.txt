@@ -1,4 +1,4 @@
-cmake_minimum_required(VERSION 3.30)
+cmake_minimum_required(VERSION 3.24)
 project(ordhinge LANGUAGES CXX)
 
 set(CMAKE_CXX_STANDARD 17)
@@ -19,17 +19,18 @@ execute_process(
 list(TRANSFORM python_path APPEND "/cmeel.prefix" OUTPUT_VARIABLE eigen_hints)
 find_package(pybind11 CONFIG REQUIRED HINTS ${python_path})
 find_package(Eigen3 3.4 CONFIG REQUIRED HINTS ${eigen_hints})
-if(ORDHINGE_OPENMP)
-  # MSVC's plain /openmp is version 2.0, and rejects `omp simd`.
-  set(OpenMP_RUNTIME_MSVC experimental)
-  find_package(OpenMP COMPONENTS CXX)
-endif()
 
 add_library(ordhinge_settings INTERFACE)
 target_link_libraries(ordhinge_settings INTERFACE Eigen3::Eigen)
 target_compile_definitions(ordhinge_settings INTERFACE EIGEN_DONT_PARALLELIZE)
-if(OpenMP_CXX_FOUND)
-  target_link_libraries(ordhinge_settings INTERFACE OpenMP::OpenMP_CXX)
+if(ORDHINGE_OPENMP AND CMAKE_CXX_COMPILER_ID STREQUAL "MSVC")
+  # Plain /openmp, which CMake would choose, is OpenMP 2.0 and rejects `omp simd`.
+  target_compile_options(ordhinge_settings INTERFACE /openmp:experimental)
+elseif(ORDHINGE_OPENMP)
+  find_package(OpenMP COMPONENTS CXX)
+  if(OpenMP_CXX_FOUND)
+    target_link_libraries(ordhinge_settings INTERFACE OpenMP::OpenMP_CXX)
+  endif()
 endif()
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
   # It would take each file of a unity build for a header.

@@ -79,8 +79,8 @@ class OrdinalLasso(OrdinalModel):
     >>> import ordhinge as oh
     >>> X, y, *_ = oh.simulate.ordinal_regression(300, 4, coef=[1.5, -1])
     >>> model = oh.OrdinalLasso(penalty=0).fit(X, y)
-    >>> model.coef_.round().astype(int).tolist()[:2]
-    [2, -1]
+    >>> model.summary().query("kind == 'coefficient' and p_value < 0.001").index.tolist()
+    ['x0', 'x1']
 
     References
     ----------
