@@ -332,3 +332,12 @@ def test_weights_are_repeated_rows_and_units_do_not_matter():
 def test_bad_options_are_named(options, cause):
     with pytest.raises(ValueError, match=cause):
         oh.lasso_path(*regression(30, 4), **options)
+
+
+@pytest.mark.parametrize("name", ["y", "sample_weight", "offset"])
+def test_a_column_with_the_ids_in_another_order_is_refused(name):
+    X = pd.DataFrame(np.random.default_rng(0).normal(size=(30, 2)), [f"s{k}" for k in range(30)])
+    given = {key: pd.Series(np.arange(30) % 3 + 1, X.index) for key in ("y", name)}
+    given[name] = given[name][::-1]
+    with pytest.raises(ValueError, match=f"{name} has the sample ids of X in another order"):
+        oh.lasso_path(X, **given)

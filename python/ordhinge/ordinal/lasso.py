@@ -9,7 +9,11 @@ DEFAULT_PENALTY = 0.01
 
 
 class OrdinalLasso(OrdinalModel):
-    """Ordinal regression, by default P(y <= class j | x) = F(thresholds_[j] - x . coef_).
+    """Ordinal regression, with or without a lasso penalty.
+
+    The default model is::
+
+        P(y <= class j | x) = F(thresholds_[j] - x . coef_)
 
     A positive coefficient moves a sample to higher classes. The objective is `lasso_path`'s.
 

@@ -21,6 +21,8 @@ _ACCURACY, _USABLE = 2e-3, 0.05  # errors of the log-likelihood: the aim, and th
 class OrdinalMixed(OrdinalModel):
     """Ordinal regression with a random intercept for each subject or centre.
 
+    The model is::
+
         P(y <= class j | x, group) = F(thresholds_[j] - x . coef_ - b)
 
     Each group has its own b, from a normal distribution. The fit is by maximum likelihood, with

@@ -9,6 +9,7 @@ import numpy as np
 from ordhinge._backend import core, progress_bar, thread_count
 from ordhinge._inputs import (
     FeatureEncoder,
+    check_row_order,
     check_vector,
     check_weights,
     encode_response,
@@ -24,7 +25,7 @@ MAX_PATH_CELLS = 2**28  # of `coef`: 2 GB
 
 @dataclass(eq=False, repr=False)
 class LassoPath:
-    """Fits of P(y <= class j | x) = F(thresholds[j] - x . coef), one row for each point.
+    """Fits of `P(y <= class j | x) = F(thresholds[j] - x . coef)`, one row for each point.
 
     `lasso_path` returns it. A positive coefficient moves a sample to higher classes.
 
@@ -121,7 +122,7 @@ def lasso_path(
 ) -> LassoPath:
     """Fit the lasso or elastic net for an ordinal or binary response, at many penalties.
 
-    Each point minimises
+    Each point minimises::
 
         -loglik / sum(weights)
         + penalty * sum_j factor_j * (l1_ratio |b_j| + (1 - l1_ratio) b_j^2 / 2)
@@ -202,6 +203,7 @@ def lasso_path(
     order = np.argsort(-grid if radii is None else grid, kind="stable")
     threads = thread_count(n_jobs)
 
+    check_row_order(X, y=y, sample_weight=sample_weight, offset=offset)
     encoder, matrix = FeatureEncoder.fit(X, sparse=True)
     n_rows = matrix.shape[0]
     if total * matrix.shape[1] > MAX_PATH_CELLS:

@@ -20,6 +20,8 @@ _TUNING_CLASSES = 20
 class OrdinalRegressor(RegressorMixin, OrdinalInference):
     """Ordinal regression of a continuous outcome, in which each distinct value is a class.
 
+    The model is::
+
         P(y <= value j | x) = F(thresholds_[j] - x . coef_)
 
     Only the order of y matters to the fit, so no transformation has to be chosen, and outliers,

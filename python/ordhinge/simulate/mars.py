@@ -37,7 +37,9 @@ def hinge_classification(
     n_classes: int = 2,
     random_state: int | np.random.Generator | None = 0,
 ) -> SimulatedHinges:
-    """Draw standard normal features, and classes of equal size from the score
+    """Draw standard normal features, and classes of equal size from a score with hinges.
+
+    Where [t]+ is max(t, 0), the score is::
 
         -4 [-x1]+ + 2 [x1 - 1]+ - 1.5 [-1 - x2]+ - 3 [x2 - 1]+
 
