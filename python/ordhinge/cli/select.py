@@ -3,9 +3,11 @@
 from argparse import ArgumentParser, Namespace
 
 import ordhinge
-from ordhinge._output import describe_cut, staged_folder, write_csv, write_settings
+from ordhinge._output import staged_folder, write_csv, write_settings
 from ordhinge.cli.options import add_knockoff_arguments, add_target_arguments, knockoff_options
 from ordhinge.cli.reading import read_samples
+
+OUTPUTS = ("selected_variables.png",)
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -16,20 +18,19 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(args: Namespace) -> None:
     from ordhinge.plot.canvas import png_file
 
-    samples = read_samples(args)
+    samples = read_samples(args, blanks=args.rule in (None, "fdr"))
     selector = ordhinge.KnockoffSelector(classes=samples.classes, **knockoff_options(args))
     selector.fit(samples.X, samples.y, groups=samples.groups, covariates=samples.covariates)
     results = selector.results_.sort_values("rank", kind="stable").rename_axis("term")
-    chosen = results[results["selected"]]
+    shown = results[results["selected"] | (results["set"] > 0)]
     summary = [
-        f"Selected {len(chosen):,} of {len(results):,} terms from {len(samples.X):,} samples "
-        f"{describe_cut(selector.rule, selector.fdr)}.",
+        *selector.summary().splitlines(),
         f"A positive sign moves {args.target} up: {' < '.join(map(str, selector.classes_))}.",
-        *selector.notes_,
     ]
     print(*summary, sep="\n")
-    if len(chosen):
-        columns = chosen[["sign", "score", "q_value", "frequency"]].dropna(axis=1, how="all")
+    if len(shown):
+        names = ["sign", "effect", "probability", "q_value", "set", "marginal_q_value"]
+        columns = shown[names if selector.rule == "fdr" else ["sign", "score", "frequency"]]
         print(columns.rename_axis(None).to_string(float_format="{:.3g}".format, max_rows=40))
     record = {
         "settings": selector.get_params(),
@@ -37,6 +38,7 @@ def run(args: Namespace) -> None:
         "covariates": args.covariates,
         "groups": args.groups,
         "left_out": samples.dropped,
+        "rare_taxa": selector.left_out_,
         "summary": summary,
     }
     with staged_folder(args.out) as folder:
@@ -46,4 +48,7 @@ def run(args: Namespace) -> None:
             ordhinge.plot.statistics(selector)
         with png_file(folder / "detection_rates.png"):
             ordhinge.plot.detection_rates(selector)
-    print(f"Wrote selection.csv, statistics.png, detection_rates.png, settings.json to {args.out}")
+        if len(shown):
+            with png_file(folder / "selected_variables.png"):
+                ordhinge.plot.selected_variables(selector, samples.X, samples.y)
+    print(f"Wrote selection.csv, its figures and settings.json to {args.out}")

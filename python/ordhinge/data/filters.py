@@ -116,7 +116,7 @@ class Sieve:
                 break
         return min_prevalence
 
-    def report(self, samples: pd.Index, names: list[str]) -> pd.DataFrame:
+    def report(self, samples: pd.Index | np.ndarray, names: list[str]) -> pd.DataFrame:
         labels: dict[str, Any] = {"sample": samples, "variable": names}
         rows = [
             (kind, str(labels[kind][k]), reason)

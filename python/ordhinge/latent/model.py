@@ -75,7 +75,10 @@ class Model:
         classes, depths = classes[np.ix_(variables, samples)], depths[variables]
         model = cls(
             classes,
-            *(column[variables] for column in (tops, counted, has_zeros, tables)),
+            tops[variables],
+            counted[variables],
+            has_zeros[variables],
+            tables[variables],
             depths,
             clumping=np.ones(p),
             covariates=orthonormal(covariates[samples].T, Subjects()),

@@ -69,7 +69,9 @@ def sample_network(
     factors, loadings = _principal_axes(found["factors"].T, found["loadings"][:p])
     return Fit(
         np.sort(model.variables[np.c_[found["first"][real], found["second"][real]]], axis=1),
-        *(found[name][real] for name in ("probability", "z", "weight")),
+        found["probability"][real],
+        found["z"][real],
+        found["weight"][real],
         np.sqrt(found["variance"][real].clip(0)),
         decoys=found["probability"][~real],
         n_decoys=len(model.classes) - p,

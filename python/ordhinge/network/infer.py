@@ -161,7 +161,7 @@ def choose_rule(
     chosen = (
         PublishedRule(settings, combine or "and")
         if published
-        else LatentRule(settings, combine, count and int(count))
+        else LatentRule(settings, combine, None if count is None else int(count))
     )
     return chosen, {
         "rule": rule,

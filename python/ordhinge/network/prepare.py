@@ -78,7 +78,7 @@ def prepare_table(
     if isinstance(normalize, Mapping) and (unknown := set(normalize) - set(frames)):
         raise ValueError(f"normalize names tables that were not given: {listing(sorted(unknown))}.")
     home = {name: k for k, part in enumerate(frames.values()) for name in part.columns}
-    lineages = {}
+    lineages: dict[str, str] = {}
     for part in frames.values():
         lineages.update(part.attrs.get("taxonomy") or {})
     frame = pd.concat(frames.values(), axis=1) if len(frames) > 1 else next(iter(frames.values()))

@@ -16,10 +16,9 @@ from ordhinge.latent.selection import Regression
 from ordhinge.latent.subjects import run_lengths
 from ordhinge.selection.marginal import marginal_q_values
 from ordhinge.selection.reads import FEWEST_TAXA, find_reads, free_of_depth
-from ordhinge.selection.sets import find_sets
+from ordhinge.selection.sets import CLEAR_LEAD, find_sets
 from ordhinge.selection.terms import Terms, fill_blanks, standardised
 
-_CLEAR_LEAD = 0.7  # the probability from which a member of a set stands for itself
 COLUMNS = (
     *("selected", "rank", "sign", "effect", "probability", "q_value", "set", "marginal_q_value"),
     *("score", "frequency", "T", "T_knockoff", "W"),
@@ -133,7 +132,7 @@ class LatentRule:
         decoys = found["probability"][p:]
         weight = n_columns / regression.shares[found["decoys"]].sum()
         # A near-copy with no clear lead does not ride in on the others' account.
-        alike = (sets > 0) & (probability < _CLEAR_LEAD)
+        alike = (sets > 0) & (probability < CLEAR_LEAD)
         q_value = q_values(np.where(alike, 0, probability), decoys, weight)
         q_value[alike] = np.maximum(1 - probability, q_values(probability, decoys, weight))[alike]
         selected = q_value <= settings.fdr

@@ -177,7 +177,8 @@ class KnockoffSelector(SelectorMixin, BaseEstimator):
         results = self.results_.set_axis(
             np.array(self.encoder_.columns, object)[self.encoder_.term_columns]
         )
-        results = results.sort_values("rank")[lambda table: ~table.index.duplicated()]
+        results = results.sort_values("rank")
+        results = results.loc[~results.index.duplicated()]
         chosen = results.index[results["selected"]]
         cut = describe_cut(self.rule, self.fdr)
         lines = [

@@ -3,6 +3,7 @@
 import numpy as np
 
 COVERAGE = 0.9  # the probability that a set holds a true variable
+CLEAR_LEAD = 0.7  # the probability from which a variable stands for itself
 _LEAST_PROBABILITY = 0.01
 _LEAST_CORRELATION = 0.5  # between a set's first member and each other one
 _MOST_MEMBERS = 30
@@ -30,6 +31,6 @@ def find_sets(held: np.ndarray, values: np.ndarray) -> np.ndarray:
                 break
             members.append(rivals[gains.argmax()])
             covered = covered | held[members[-1]]
-        if covered.mean() >= COVERAGE:
+        if covered.mean() >= COVERAGE and np.sum(probability[members] >= CLEAR_LEAD) < 2:
             sets[members] = sets.max() + 1
     return sets

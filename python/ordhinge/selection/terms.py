@@ -22,7 +22,7 @@ class Terms:
 
     @classmethod
     def of(cls, matrix: np.ndarray, encoder: FeatureEncoder) -> "Terms":
-        columns, extra = encoder.term_columns, []
+        columns, extra = encoder.term_columns, list[tuple[int, np.ndarray]]()
         references = np.full(len(columns), -1)
         for column, levels in encoder.levels.items():
             if len(levels) > 2:
