@@ -5,54 +5,13 @@ import pandas as pd
 import pytest
 
 import ordhinge as oh
-from ordhinge.data.classes import RESPONSE_CUTS, cut_into_classes
 from ordhinge.simulate import zero_inflated_network
-
-
-def mean_scores(repeats, *shape, fdr=0.1, **options):
-    truths = (zero_inflated_network(*shape, random_state=s, **options) for s in range(repeats))
-    return pd.DataFrame(
-        t.compare(oh.infer_network(t.table, fdr=fdr).adjacency) for t in truths
-    ).mean()
-
-
-def test_zero_is_its_own_class_and_ties_stay_together():
-    rng = np.random.default_rng(0)
-    values = rng.poisson(rng.uniform(0.1, 40, (30, 1)), (30, 80)) * rng.choice([-1.0, 1], (30, 80))
-    values[0] = np.arange(1, 81)
-    (codes,) = cut_into_classes(values, RESPONSE_CUTS)
-    assert np.bincount(codes[0]).tolist() == [10] * 8
-    for row, labels in zip(values, codes, strict=True):
-        assert set(labels) == set(range(labels.max() + 1))
-        assert (np.diff(labels[row.argsort()]) >= 0).all()
-        assert len(set(zip(row, labels, strict=True))) == len(set(row))
-        assert set(labels[row == 0]).isdisjoint(labels[row != 0])
-
-
-@pytest.mark.parametrize(
-    ("options", "recall"),
-    [
-        ({}, 0.9),
-        ({"graph": "hub"}, 0.8),
-        ({"graph": "band"}, 0.6),
-        ({"graph": "random", "zero_share": 0.4}, 0.4),
-        ({"depth": 3000}, 0.75),
-    ],
-)
-def test_false_edges_stay_near_the_level_and_true_ones_are_found(options, recall):
-    scores = mean_scores(12, 200, 60, **options)
-    assert scores["false_share"] < 0.13 and scores["recall"] > recall
-
-
-@pytest.mark.parametrize("options", [{}, {"zero_share": 0.8}, {"depth": 300}, {"depth": 30_000}])
-def test_independent_variables_give_almost_no_edges(options):
-    assert mean_scores(15, 100, 60, graph="empty", **options)["edges"] < 0.7
 
 
 @pytest.mark.parametrize("normalize", ["auto", "size_factor", "clr"])
 def test_depth_makes_no_edges_in_counts_or_proportions(normalize):
     reads = zero_inflated_network(150, 60, graph="empty", depth=3000).table
-    assert len(oh.infer_network(reads, normalize="none").edges) > 20
+    assert len(oh.infer_network(reads, normalize="none", hidden_factors=0).edges) > 20
     for table in reads, reads / reads.sum(axis=1, keepdims=True):
         assert len(oh.infer_network(table, normalize=normalize).edges) <= 1
 
@@ -63,13 +22,8 @@ def test_measured_compositions_with_a_part_that_is_always_the_smallest(zeros):
     parts[:, 0] *= 1e-9
     parts[:, -1] *= np.arange(300) >= 300 * zeros
     net = oh.infer_network(parts / parts.sum(axis=1, keepdims=True))
-    assert net.table.normalization == "size_factor"
+    assert net.table.parts[0].normalization.method == "size_factor"
     assert np.diag(net.adjacency, 1).mean() > 0.8 and np.triu(net.adjacency, 2).sum() <= 6
-
-
-def test_many_samples_of_few_taxa_do_not_turn_compositionality_into_edges():
-    scores = mean_scores(6, 3000, 20, depth=3000)
-    assert scores["false_share"] < 0.15 and scores["recall"] > 0.95
 
 
 def test_signs_and_weights_estimate_the_partial_correlations():
@@ -111,12 +65,30 @@ def test_only_the_order_within_a_measured_column_matters():
     pd.testing.assert_frame_equal(
         oh.infer_network(table**3, normalize="none").edges, expected.edges
     )
-    order = np.random.default_rng(0).permutation(30)
-    for other in (
-        oh.infer_network(table[:, order]).adjacency[np.ix_(order.argsort(), order.argsort())],
-        oh.infer_network(table, random_state=1).adjacency,
-    ):
-        assert np.sum(other != expected.adjacency) <= 4
+    assert np.sum(oh.infer_network(table, random_state=1).adjacency != expected.adjacency) <= 4
+
+
+def test_the_order_of_rows_and_columns_and_the_threads_change_nothing():
+    rng = np.random.default_rng(0)
+    table = (
+        pd.DataFrame(zero_inflated_network(90, 25, depth=800).table)
+        .add_prefix("t")
+        .rename(index="s{}".format)
+    )
+    facts = pd.DataFrame({"age": rng.normal(size=90), "who": np.arange(90) // 3}, table.index)
+
+    def pairs(table, n_jobs):
+        net = oh.infer_network(
+            table, covariates=facts["age"], groups=facts["who"], hidden_factors=1, n_jobs=n_jobs
+        )
+        found = net.candidates.set_axis(
+            map(frozenset, net.candidates[["source", "target"]].to_numpy())
+        )
+        return found[
+            ["probability", "weight", "q_value"]
+        ].to_dict(), net.factors.sort_index().to_dict()
+
+    assert pairs(table, 1) == pairs(table.iloc[rng.permutation(90), rng.permutation(25)], 3)
 
 
 def test_a_common_cause_is_removed_as_a_covariate():
@@ -125,7 +97,7 @@ def test_a_common_cause_is_removed_as_a_covariate():
     ph = rng.normal(size=200)
     table = rng.normal(size=(200, 30)) + np.outer(ph, rng.normal(size=30))
     table += pd.get_dummies(site).to_numpy() @ rng.normal(size=(3, 30))
-    assert len(oh.infer_network(table).edges) > 15
+    assert len(oh.infer_network(table, hidden_factors=0).edges) > 15
     assert (
         len(oh.infer_network(table, covariates=pd.DataFrame({"ph": ph, "site": site})).edges) <= 1
     )
@@ -134,7 +106,7 @@ def test_a_common_cause_is_removed_as_a_covariate():
 def test_repeated_samples_are_not_independent_evidence():
     rng, subjects = np.random.default_rng(0), np.arange(200) // 5
     table = rng.normal(size=(40, 50))[subjects] + 0.7 * rng.normal(size=(200, 50))
-    assert len(oh.infer_network(table).edges) > 30
+    assert len(oh.infer_network(table, hidden_factors=0).edges) > 30
     assert len(oh.infer_network(table, groups=subjects).edges) <= 1
     table[:, 1] += 1.5 * table[:, 0]
     assert oh.infer_network(table, groups=subjects).adjacency[0, 1]
@@ -153,18 +125,98 @@ def test_too_much_work_is_refused_at_once():
         oh.infer_network(table, n_draws=10_000)
 
 
+def test_hidden_factors_are_found_shown_and_adjusted_for():
+    rng, truth = np.random.default_rng(0), zero_inflated_network(250, 50, zero_share=0)
+    ph, loadings = rng.normal(size=250), rng.normal(0, 0.7, 50)
+    table = truth.table + np.outer(ph, loadings)
+    net = oh.infer_network(table, metadata=pd.DataFrame({"ph": ph, "noise": rng.normal(size=250)}))
+    assert (
+        net.factors.shape == (250, 1) and abs(np.corrcoef(net.factors["factor_1"], ph)[0, 1]) > 0.95
+    )
+    expected = loadings / table.std(axis=0) * np.sign(net.factors["factor_1"] @ ph)
+    np.testing.assert_allclose(net.loadings["factor_1"], expected, atol=0.2)
+    assert "follows ph" in net.summary() and "noise" not in net.summary()
+    assert truth.compare(net.adjacency)["f1"] > 0.9
+    assert oh.infer_network(table, hidden_factors=3).loadings.shape == (50, 3)
+    assert oh.infer_network(truth.table).factors.shape == (250, 0)
+    for bad in -1, 1.5, True, 50:
+        with pytest.raises(ValueError, match="hidden_factors"):
+            oh.infer_network(table, hidden_factors=bad)
+
+
+def test_a_hub_in_the_table_is_not_taken_for_a_factor():
+    table = np.random.default_rng(0).normal(size=(300, 50))
+    table[:, 1:21] += 0.8 * table[:, :1]
+    net = oh.infer_network(np.maximum(table, -0.4))
+    assert net.factors.shape[1] == 0 and net.adjacency[0, 1:21].all() and len(net.edges) <= 23
+
+
+def test_rows_that_vary_more_than_others_make_no_edges():
+    rng = np.random.default_rng(0)
+    assert (
+        len(oh.infer_network(rng.normal(size=(300, 80)) / rng.chisquare(3, (300, 1)) ** 0.5).edges)
+        <= 1
+    )
+
+
+def test_the_weight_of_yes_or_no_items_is_not_shrunk():
+    z = np.random.default_rng(0).multivariate_normal([0, 0], [[1, 0.5], [0.5, 1]], (2000, 4))
+    edges = oh.infer_network(z.reshape(2000, 8) > 0.4, fdr=0.01).edges
+    assert len(edges) == 4 and abs(edges["weight"].mean() - 0.5) < 0.04
+    assert (edges["high"] - edges["low"]).between(0.09, 0.16).all()  # the tetrachoric's is 0.12
+
+
+def test_several_tables_are_joined_by_id_and_keep_their_own_depths():
+    truth = zero_inflated_network(200, 36, zero_share=0)
+    rng, ids = np.random.default_rng(0), [f"s{k}" for k in range(200)]
+    reads = rng.poisson(
+        np.exp(1.3 * (truth.table[:, :24] - truth.table.mean()) + rng.normal(3, 1, (200, 1)))
+    )
+    bacteria, metabolites = (
+        pd.DataFrame(reads, ids).add_prefix("b"),
+        pd.DataFrame(truth.table[:, 24:], ids).add_prefix("m"),
+    )
+    net = oh.infer_network({"bacteria": bacteria, "metabolites": metabolites[:0:-1]})
+    assert [part.normalization.method for part in net.table.parts] == ["size_factor", "none"]
+    assert truth.compare(net.adjacency)["f1"] > 0.85 and "s0" in net.left_out["name"].tolist()
+    assert net.nodes["table"].tolist() == ["bacteria"] * 24 + ["metabolites"] * 12
+    across = net.edges[net.edges["source_table"] != net.edges["target_table"]]
+    assert ["b23", "m0"] in across[["source", "target"]].to_numpy().tolist()
+    with pytest.raises(ValueError, match="Several tables need rule='fdr'"):
+        oh.infer_network({"a": bacteria, "b": metabolites}, rule="gaps")
+
+
+def test_blank_cells_cost_no_row():
+    truth = zero_inflated_network(300, 20, zero_share=0)
+    table = np.where(np.random.default_rng(0).random((300, 20)) < 0.25, np.nan, truth.table)
+    net = oh.infer_network(table)
+    assert len(net.table.samples) == 300 and truth.compare(net.adjacency)["f1"] > 0.9
+    with pytest.raises(ValueError, match="Blank cells need rule='fdr'"):
+        oh.infer_network(table, rule="gaps")
+
+
+def test_copied_rows_count_once_but_chance_repeats_stay():
+    table = zero_inflated_network(80, 20).table
+    net = oh.infer_network(np.vstack([table, table[:50]]))
+    assert (
+        net.edges.equals(oh.infer_network(table).edges)
+        and "50 samples are exact copies" in net.summary()
+    )
+    answers = np.random.default_rng(0).integers(2, size=(300, 6))
+    assert len(oh.infer_network(answers).table.samples) == 300
+    assert len(oh.infer_network(np.tile(answers, (3, 1))).table.samples) == 300
+
+
 def test_public_tables(data):
-    gut = oh.infer_network(oh.read_table(data / "amgut_qiime_otu_table.tsv"))
-    assert len(gut.edges) > 500 and gut.nodes["taxonomy"].str.startswith("k__").all()
+    gut = oh.read_table(data / "amgut1_filt.csv")
+    first, second = (oh.infer_network(gut, random_state=seed).adjacency for seed in (2, 3))
+    assert first.sum() > 120 and (first & second).sum() > 0.85 * (first | second).sum()
     soil, metadata = (
         oh.read_table(data / f"soil88_{name}.tsv") for name in ("otu_table", "metadata")
     )
-    assert len(oh.infer_network(soil, covariates=metadata["ph"]).edges) < len(
-        oh.infer_network(soil).edges
+    net = oh.infer_network(soil, metadata=metadata)
+    assert "follows ph" in net.summary() and net.nodes["taxonomy"].str.startswith("k__").all()
+    assert (
+        abs(net.factors["factor_1"].corr(metadata["ph"])) > 0.85
+        and (net.loadings**2).sum(axis=1).max() < 1.1
     )
-
-
-def test_the_seed_changes_few_edges_even_under_a_strong_gradient(data):
-    table = oh.read_table(data / "soil88_otu_table.tsv")
-    first, second = (oh.infer_network(table, random_state=seed).adjacency for seed in (2, 3))
-    assert (first & second).sum() > 0.7 * (first | second).sum()

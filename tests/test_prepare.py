@@ -66,14 +66,14 @@ ABSOLUTE = {
 def test_auto_normalization(name):
     for seed in range(5):
         prepared = prepare_table((RELATIVE | ABSOLUTE)[name](seed))
-        assert prepared.normalization == ("size_factor" if name in RELATIVE else "none")
+        assert prepared.parts[0].normalization.method == (
+            "size_factor" if name in RELATIVE else "none"
+        )
 
 
-def test_an_unsettled_table_asks_for_the_option():
+def test_a_named_normalization_is_checked():
     scores = (100 + 10 * one_factor(0)).round()
-    with pytest.raises(ValueError, match="normalize='size_factor'"):
-        prepare_table(scores)
-    assert prepare_table(scores, normalize="clr").normalization == "clr"
+    assert prepare_table(scores, normalize="clr").parts[0].normalization.method == "clr"
     with pytest.raises(ValueError, match="negative values"):
         prepare_table(one_factor(0), normalize="clr")
 
@@ -119,7 +119,7 @@ def test_metadata_is_joined_by_id(counts):
     assert np.array_equal(inside.covariates, prepared.covariates)
     for bad, message in [
         (pd.concat([metadata, metadata.loc[["s7"]]]), "repeat.*'s7'"),
-        (metadata.reset_index(drop=True)[:40], "do not match"),
+        (metadata.reset_index(drop=True)[:39], "do not match"),
         (metadata.assign(ph=np.nan), "missing.*'ph'"),
         (np.ones(7), "each of the 40"),
     ]:
@@ -130,7 +130,8 @@ def test_metadata_is_joined_by_id(counts):
 def test_bad_tables_are_refused(counts):
     for bad, message in [
         (counts.assign(site=["a", "b"] * 20), "text: 'site'"),
-        (counts.assign(t1=np.nan), "missing.*'t1'"),
+        (counts.assign(t1=np.inf), "infinite.*'t1'"),
+        (counts.drop(columns="t3").corr(), "correlation or distance matrix"),
         (counts[:3], "at least 5 samples"),
         (counts * 0, "0 of 20 variables"),
         (counts.rename(index={"s1": "s0"}), "repeat: 's0'"),
@@ -142,5 +143,8 @@ def test_bad_tables_are_refused(counts):
 @pytest.mark.parametrize("name", ["amgut_qiime_otu_table.tsv", "soil88_otu_table.tsv"])
 def test_qiime_tables(data, name):
     prepared = prepare_table(read_table(data / name))
-    assert prepared.normalization == "size_factor" and prepared.values.sum(axis=1).min() > 20
+    assert (
+        prepared.parts[0].normalization.method == "size_factor"
+        and prepared.values.sum(axis=1).min() > 20
+    )
     assert all("Bacteria" in lineage or "Archaea" in lineage for lineage in prepared.taxonomy)

@@ -193,7 +193,7 @@ void Chain::draw_latent(Index j) {
 }
 
 void Chain::sweep(bool warming) {
-  if (sweeps_++ % (warming ? 8 : 40) == 2) fit_thresholds();
+  if (sweeps_++ % (warming ? 8 : 40) == 2) fit_thresholds(), structure.graph.weigh_rows();
   for (Index j = 0; j < latent_.count(); ++j) draw_latent(j);
   if (warming) smoothed_.matrix() += 0.15f * (latent_.matrix() - smoothed_.matrix());
   structure.redraw(latent_, random, !(warming && structure.graph.fixed()));

@@ -19,6 +19,22 @@ void Graph::fit(double freedom) {
   for (Index j = 0; j < size(); ++j) fit_node(j);
 }
 
+void Graph::weigh_rows() {
+  // The mean product of two nodes' squared residuals, which is 1 + 2 r^2 if the rows are alike.
+  const double p = double(variables());
+  Eigen::ArrayXf sums = Eigen::ArrayXf::Zero(values.length());
+  double own = 0, linked = 0;
+  for (Index j = 0; j < variables(); ++j) {
+    const auto shares = residuals_.matrix().col(j).array().square() / nodes_[j].residual_squares();
+    sums += shares, own += shares.square().sum();
+  }
+  for (const Pair& pair : pairs_) {
+    if (pair.linked && pair.second < variables()) linked += 4 * pair.correlation * pair.correlation;
+  }
+  const double products = freedom_ * (sums.cast<double>().square().sum() - own);
+  if (p > 1) unevenness_ = float(std::max((products - linked) / (p * (p - 1)), 1.0));
+}
+
 Pair& Graph::candidate(Index i, Index j) {
   const auto [first, second] = std::minmax(i, j);
   const auto [found, is_new] = places_.try_emplace(first * size() + second, pairs_.size());

@@ -51,6 +51,10 @@ class Graph {
   // Redraws each candidate's edge given the others, and then the priors.
   void redraw_edges(Random& random);
 
+  // Some rows may vary more than others, in all columns at once. They then hold more than their share
+  // of every product, and the rows count for less. This measures by how much.
+  void weigh_rows();
+
   // Draws a node's coefficients, and returns a draw of its residual variance.
   float draw_node(Index j, Random& random, float* coefficients) const;
 
@@ -83,7 +87,7 @@ class Graph {
   double freedom(Index j) const { return std::max(freedom_ - double(nodes_[j].size()), 2.0); }
   float variance(Index j) const { return nodes_[j].residual_squares() / float(freedom(j)); }
   float clumping(Index i, Index j) const {
-    return std::max(options_.clumping[i] * options_.clumping[j], 1.f);
+    return std::max(options_.clumping[i] * options_.clumping[j], 1.f) * unevenness_;
   }
   // How many independent rows the pair's partial correlation rests on.
   float rows(Index i, Index j) const { return float(freedom(i) + freedom(j)) / 2 / clumping(i, j); }
@@ -104,6 +108,7 @@ class Graph {
   GraphOptions options_;
   Index most_neighbours_;
   double freedom_ = 0;
+  float unevenness_ = 1;
   std::vector<float> squares_;
   Columns residuals_;
   std::vector<Regression> nodes_;
