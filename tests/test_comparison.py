@@ -61,7 +61,7 @@ def test_levels_are_named_or_listed_and_rare_taxa_go_from_both():
     for levels in None, ["a"], ["a", "z"]:
         with pytest.raises(ValueError, match="has 3: 'a', 'b', 'c'"):
             oh.compare_networks(frame, by="arm", levels=levels)
-    result = oh.compare_networks(frame, by="arm", levels=["b", "a"])
+    result = oh.compare_networks(frame, by="arm", levels=["b", "a"], min_depth=1)
     assert [len(net.table.samples) for net in result.networks.values()] == [200, 250]
     assert "samples of 'b'" in result.table.left_out["reason"].iloc[-1]
     with pytest.raises(ValueError, match="10 samples in each group"):

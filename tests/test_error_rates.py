@@ -27,7 +27,7 @@ def mean_scores(repeats, *shape, fdr=0.1, **options):
     ],
 )
 def test_false_edges_stay_near_the_level_and_true_ones_are_found(options, recall):
-    scores = mean_scores(6, 200, 60, **options)
+    scores = mean_scores(12, 200, 60, **options)
     assert scores["false_share"] < 0.13 and scores["recall"] > recall
 
 

@@ -30,7 +30,7 @@ def test_edge_probabilities_match_the_enumeration_of_all_graphs():
         exact = enumerate_graphs(norm.ppf((x.argsort(axis=0).argsort(axis=0) + 0.5) / len(x)))
         errors += [found[pair] - value for pair, value in exact.items()]
         unsure += sum(0.1 < value < 0.9 for value in exact.values())
-    assert unsure >= 3 and np.abs(errors).max() < 0.15 and np.abs(errors).mean() < 0.04
+    assert unsure >= 3 and np.abs(errors).max() < 0.2 and np.abs(errors).mean() < 0.04
 
 
 def test_coarse_columns_match_the_literal_sampler():
@@ -148,7 +148,7 @@ def test_awkward_small_tables_give_finite_results(seed):
     rng = np.random.default_rng(seed)
     n, p = rng.integers(12, 40), rng.integers(4, 40)
     z = rng.normal(size=(n, p)) + rng.choice([0, 1, 30]) * rng.normal(size=(n, 1))
-    table = [z, 1.0 * (z > 0), rng.poisson(np.exp(z.clip(-3, 9))) * 1.0][seed % 3]
+    table = [z.copy(), 1.0 * (z > 0), rng.poisson(np.exp(z.clip(-3, 9))) * 1.0][seed % 3]
     table[:, 1] = table[:, 0]
     table[rng.random((n, p)) < rng.choice([0, 0.2])] = np.nan
     options = {

@@ -14,7 +14,7 @@ struct Problem {
   std::vector<ObservedColumn> columns;
   const std::int32_t* tables = nullptr;  // for each column, the table that it came from
   const std::int32_t* depths = nullptr;  // and the depth that acts on it, or -1
-  std::vector<float> dropouts;  // for each table, where a chain starts
+  std::vector<float> dropouts;           // for each table, where a chain starts
   Subjects subjects;
   Columns covariates;                   // whitened and orthonormal; the first is the intercept
   Columns first_depths, first_factors;  // where a chain starts

@@ -8,6 +8,8 @@ namespace {
 
 using Eigen::MatrixXf, Eigen::VectorXf;
 
+constexpr float kDepthSpread = 2;  // in standard deviations of a typical latent value
+
 // Each row of `rows` times the precision matrix, over the variables that are not decoys. The
 // nodes' regressions need not agree on a positive definite matrix where a dense graph has taken up
 // a factor, so their coefficients are shrunk by about the share that they owe to chance.
@@ -115,11 +117,10 @@ void Factors::draw_scores(const Graph& graph, Random& random) {
   const MatrixXf seen = symmetric(pulls * loadings.leftCols(p).transpose());
   VectorXf prior_sd = VectorXf::Ones(k);
   for (Index t = 0; t < depths_; ++t) {
-    // The bound keeps depth near the scale of the values, where a graph leaves it undetermined.
-    const float most =
-        float((loadings.row(t).array() != 0).count()) / loadings.row(t).squaredNorm();
-    prior_sd[t] =
-        std::sqrt(std::min(scores_.col(fixed_ + t).squaredNorm() / float(rows_) + 1e-6f, 4 * most));
+    // Depth includes the total of all taxa, so it is not independent of the commonest ones. Its
+    // prior is therefore so wide that only the ratios within a sample count.
+    const float moved = float((loadings.row(t).array() != 0).count());
+    prior_sd[t] = kDepthSpread * std::sqrt(moved / loadings.row(t).squaredNorm());
   }
   const Eigen::SelfAdjointEigenSolver<MatrixXf> eigen(
       MatrixXf(prior_sd.asDiagonal() * seen * prior_sd.asDiagonal()));

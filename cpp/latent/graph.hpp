@@ -51,8 +51,8 @@ class Graph {
   // Redraws each candidate's edge given the others, and then the priors.
   void redraw_edges(Random& random);
 
-  // Some rows may vary more than others, in all columns at once. They then hold more than their share
-  // of every product, and the rows count for less. This measures by how much.
+  // Some rows may vary more than others, in all columns at once. They then hold more than their
+  // share of every product, and the rows count for less. This measures by how much.
   void weigh_rows();
 
   // Draws a node's coefficients, and returns a draw of its residual variance.

@@ -8,6 +8,7 @@ import pandas as pd
 
 MIN_SAMPLES = 5
 _MIN_VARYING = 3  # samples in which a variable must differ from its usual value
+_NEIGHBOURS = 300  # rows with which a repeated one is compared
 
 
 class Sieve:
@@ -66,14 +67,21 @@ class Sieve:
         _, first, pattern, counts = np.unique(keys, True, True, True)
         if len(counts) == len(rows):
             return 0
-        # Half of a row's surprise under independence is set aside for the columns' dependence.
-        surprise = np.zeros(len(rows))
-        for column in self.values[rows].T:
+        values, surprise = self.values[rows], np.empty((len(counts), self.values.shape[1]))
+        for j, column in enumerate(values.T):
             _, value, frequency = np.unique(column, return_inverse=True, return_counts=True)
-            surprise -= np.log(frequency[value] / len(rows))
+            surprise[:, j] = -np.log(frequency[value[first]] / len(rows))
+        # Columns depend on each other, so chance is judged by how near other rows come: the cells
+        # in which even the nearest differs must be unlikely to agree.
+        unlikely, enough = np.zeros(len(counts), bool), np.log(100 * len(rows))
+        some = np.sort(first)[:_NEIGHBOURS]
+        for k in np.flatnonzero((counts > 1) & (surprise.sum(axis=1) > 2 * enough)):
+            row, others = values[first[k]], values[some[some != first[k]]]
+            distances = ((others < row) | (others > row)) @ surprise[k]
+            unlikely[k] = distances.min(initial=np.inf) > enough and np.nanmax(row) > np.nanmin(row)
         # A whole table that was pasted in again shows in the counts, however few its columns are.
         repeats = np.gcd.reduce(counts) if len(counts) >= 20 else 1
-        allowed = np.where(surprise / 2 > np.log(100 * len(rows)), 1, counts[pattern] // repeats)
+        allowed = np.where(unlikely, 1, counts // repeats)[pattern]
         out, originals = np.zeros(len(samples), bool), np.zeros(len(samples), np.intp)
         out[rows] = pd.Series(pattern).groupby(pattern).cumcount().to_numpy() >= allowed
         originals[rows] = rows[first[pattern]]
