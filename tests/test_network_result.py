@@ -3,16 +3,15 @@
 import csv
 import errno
 import json
+from xml.etree import ElementTree
 
 import networkx
 import numpy as np
 import pandas as pd
 import pytest
-from scipy.spatial.distance import pdist
 
+from made_networks import chain_of, network_of
 from ordhinge import Network, plot
-from ordhinge.network.prepare import prepare_table
-from ordhinge.plot.graph_layout import layout
 
 NAMES = ["007", "rare", "=SUM(A1)", "<b>&", "$x_$", "alone"]
 
@@ -25,8 +24,8 @@ def net():
     pairs = pd.DataFrame(
         [(0, 1, 1, 0.5, 4.0, 0.01), (2, 3, -1, -0.4, 6.0, 0.01), (1, 2, 1, 0.1, 1.0, 0.3)],
         columns=["first", "second", "sign", "weight", "score", "q_value"],
-    ).assign(frequency=[1, 1, 0.2], selected=[True, True, False])
-    return Network(prepare_table(table), pairs, {"rule": "fdr", "fdr": 0.1, "random_state": 3})
+    )
+    return network_of(table, pairs.assign(frequency=[1, 1, 0.2]))
 
 
 def test_names_stay_aligned_around_a_dropped_variable(net):
@@ -55,14 +54,15 @@ def test_text_stays_text_in_every_file(net, tmp_path):
     assert (edge["sign"], edge["weight"], edge["partial_correlation"]) == (-1, 0.4, -0.4)
     record = json.loads((tmp_path / "settings.json").read_text())
     assert record["version"] == 1 and record["settings"]["random_state"] == 3
-    assert {text.get_text() for text in net.plot().texts} >= {"Blautia", "<b>&", "=SUM(A1)"}
+    assert {text.get_text() for text in net.plot().texts} >= {"Blautia 007", "<b>&", "=SUM(A1)"}
+    assert "Blautia" in {text.get_text() for text in net.plot(labels="taxon").texts}
 
 
 def test_an_empty_network_says_why_and_is_saved(net, tmp_path):
     for empty in net.with_fdr(0.001), Network(net.table, net.pairs[:0], net.settings):
         empty.save(tmp_path)
-        assert "20 samples are too few" in empty.summary() and not empty.adjacency.any()
-        assert pd.read_csv(tmp_path / "edges.csv").shape == (0, 7)
+        assert "0 edges" in empty.summary() and not empty.adjacency.any()
+        assert pd.read_csv(tmp_path / "edges.csv").shape == (0, 10)
         assert plot.statistics(empty).get_title().startswith("0 of")
 
 
@@ -80,16 +80,36 @@ def test_a_full_disk_leaves_earlier_results_whole(net, tmp_path, monkeypatch):
 
 def test_statistics_and_detection_rates(net):
     others, chosen, cut = plot.statistics(net).lines
-    assert (list(others.get_ydata()), list(chosen.get_ydata())) == ([1], [4, 6])
-    assert 1 < cut.get_ydata()[0] < 4
+    assert (list(others.get_ydata()), list(chosen.get_ydata())) == ([0.7], [0.99, 0.99])
+    assert 0.7 < cut.get_ydata()[0] < 0.99
     truth = net.with_fdr(0.3).adjacency ^ net.adjacency
     assert list(plot.detection_rates(net, truth=truth).lines[1].get_ydata()) == [0.2]
     false, true = plot.detection_rates([net.adjacency, truth | net.adjacency], truth=truth).lines
     assert (list(false.get_ydata()), list(true.get_ydata())) == ([1, 1], [0.5])
 
 
-@pytest.mark.parametrize("size", [3, 200, 400])
-def test_a_chain_is_folded_onto_the_page(size):
-    z = layout(size, np.c_[np.arange(size - 1), np.arange(1, size)], np.ones(size - 1))
-    assert pdist(np.c_[z.real, z.imag]).min() > 0.1 and abs(np.diff(z)).max() < 2
-    assert max(np.ptp(z.real), np.ptp(z.imag)) < 2.2 * np.sqrt(size)
+def test_odd_and_long_names_give_valid_files_and_short_labels(tmp_path):
+    lineage = "k__Bacteria|p__Firmicutes|c__Clostridia|f__Lachnospiraceae|g__Blautia"
+    names = [lineage, "ACGT" * 60, "a\ufffeb", "c\u2028d\x0c", "\u83cc\u7fa4", "d41d8cd9" * 4]
+    net = chain_of(names)
+    net.save(tmp_path, formats=["png", "svg", "pdf"])
+    graph = networkx.read_graphml(tmp_path / "network.graphml")
+    assert list(graph) == [*names[:2], r"a\ufffeb", "c\u2028d" + r"\x0c", *names[4:]]
+    nodes = pd.read_csv(tmp_path / "nodes.csv")
+    assert nodes["name"].tolist() == names
+    assert nodes["label"][[0, 1, 5]].tolist() == ["Blautia", "ACGT…ACGT", "d41d8c"]
+    texts = [
+        text.text for text in ElementTree.parse(tmp_path / "network.svg").iterfind(".//{*}text")
+    ]
+    assert {"Blautia", "ACGT…ACGT"} <= set(texts) and max(map(len, texts)) < 37
+    assert (tmp_path / "network.pdf").read_bytes().startswith(b"%PDF")
+
+
+def test_saving_builds_no_matrix_of_all_variables(net, tmp_path, monkeypatch):
+    monkeypatch.setattr(Network, "adjacency", property(lambda _: pytest.fail("it is quadratic")))
+    net.save(tmp_path / "a", formats=["svg", "pdf"])
+    net.save(tmp_path / "b", formats=["svg", "pdf"])
+    first, second = ({p.name: p.read_bytes() for p in (tmp_path / f).glob("[!.]*")} for f in "ab")
+    assert first == second and "network.png" not in first and "report.html" in first
+    with pytest.raises(ValueError, match="formats"):
+        net.save(tmp_path, formats="jpg")

@@ -20,6 +20,7 @@ from ordhinge import __version__
 COMMANDS = {
     "demo": "infer the network of a simulated 200-variable chain, and score it",
     "network": "infer a network from a table of counts, proportions, ratings or measurements",
+    "compare": "find the edges that differ between the networks of two groups",
     "select": "select the variables that matter for an ordinal or binary outcome",
     "ordinal": "fit an ordinal regression, with or without the lasso",
     "mars": "fit NN-MARS: a readable curve with two knots for each variable",
@@ -37,6 +38,7 @@ _ADVICE = {
     "Choose another folder": "Choose another --out",
     "give groups": "give --groups",
 }
+_COMPARING = {"levels=[...]": "--between A B", ", and by has": ", and --by has"}
 
 
 def run_program() -> int:
@@ -87,6 +89,9 @@ def _run(args: argparse.Namespace) -> None:
     module = import_module(f"{__name__}.{args.command}")
     vars(args).update({name: _normalized(value) for name, value in vars(args).items()})
     names = [*usual_names(args.command), *getattr(module, "OUTPUTS", ())]
+    if formats := vars(args).get("formats"):
+        figures = [name for name in names if name.endswith(".png")]
+        names += [f"{name[:-3]}{suffix}" for name in figures for suffix in formats]
     is_file = args.out.suffix.lower() == getattr(module, "OUT_FILE_SUFFIX", None)
     inputs = [path for name, value in vars(args).items() if name != "out" for path in _paths(value)]
     with guarded_outputs(args.command, args.out, inputs, None if is_file else names):
@@ -138,7 +143,10 @@ def _say(level: str, message: object, args: argparse.Namespace) -> None:
             return match[0]
         return f"--{name.replace('_', '-')} {value.replace('[...]', 'A B C')}".rstrip()
 
-    text = re.sub(r"(?<= )([a-z_]+)=('[^']*'|\[\.\.\.\]|[\d.]*\d)?", as_option, str(message))
+    text = str(message)
+    for phrase, here in _COMPARING.items() if "between" in args else ():
+        text = text.replace(phrase, here)
+    text = re.sub(r"(?<= )([a-z_]+)=('[^']*'|\[\.\.\.\]|[\d.]*\d)?", as_option, text)
     for phrase, here in _ADVICE.items() if "categorical" in args else ():
         text = text.replace(phrase, here)
     print(f"ordhinge {args.command}: {level}: {text}", file=sys.stderr)

@@ -1,11 +1,18 @@
 """`ordhinge network`: infer a network from a file."""
 
 from argparse import ArgumentParser, Namespace
-from contextlib import nullcontext
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 from typing import Any
 
 import ordhinge
+from ordhinge.cli.figures import (
+    SHARED_OUTPUTS,
+    add_figure_arguments,
+    figure_options,
+    loading_for_figures,
+)
 from ordhinge.cli.options import (
     add_column_arguments,
     add_knockoff_arguments,
@@ -16,7 +23,7 @@ from ordhinge.cli.reading import Samples, read_samples
 from ordhinge.knockoffs import cluster
 from ordhinge.network.result import Network
 
-OUTPUTS = ("factors.csv", "loadings.csv", "factors.png")
+OUTPUTS = (*SHARED_OUTPUTS, "modules.csv", "properties.csv")
 
 
 def add_arguments(parser: ArgumentParser, *, by: bool = False) -> None:
@@ -48,13 +55,22 @@ def add_arguments(parser: ArgumentParser, *, by: bool = False) -> None:
     parser.add_argument(
         "--scheduler", metavar="ADDRESS", help="run on this Dask scheduler, such as tcp://host:8786"
     )
+    add_figure_arguments(parser)
 
 
 def run(args: Namespace) -> None:
     samples = read_samples(args, blanks=True, all_metadata=True)
-    with cluster.connected(args.scheduler) if args.scheduler else nullcontext():
-        net = ordhinge.infer_network(**network_arguments(samples, args))
-    report(replace(net, table=net.table.with_left_out(samples.dropped)), args)
+    options, infer = figure_options(args, samples), ordhinge.infer_network
+    with fitting(args):
+        net = infer(**network_arguments(samples, args))
+    report(replace(net, table=net.table.with_left_out(samples.dropped)), args, **options)
+
+
+@contextmanager
+def fitting(args: Namespace) -> Iterator[None]:
+    connection = cluster.connected(args.scheduler) if args.scheduler else nullcontext()
+    with connection, loading_for_figures():
+        yield
 
 
 def network_arguments(samples: Samples, args: Namespace) -> dict[str, Any]:
@@ -70,7 +86,9 @@ def network_arguments(samples: Samples, args: Namespace) -> dict[str, Any]:
     }
 
 
-def report(net: Network, args: Namespace) -> None:
+def report(net: Network, args: Namespace, **options: Any) -> None:
     print(net.summary())
-    net.save(args.out)
-    print(f"Wrote edges.csv, nodes.csv, network.graphml, network.png and more to {args.out}")
+    net.save(args.out, **options)
+    print(
+        f"Wrote report.html, edges.csv, nodes.csv, network.graphml, a figure and more to {args.out}"
+    )

@@ -1,7 +1,9 @@
 """Two groups' networks, and the edges in which they differ."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from os import PathLike
 from typing import Any, Self
 
 import numpy as np
@@ -93,20 +95,39 @@ class Comparison:
         settings = self.settings | {"fdr": check_share(fdr, "fdr")}
         return replace(self, pooled=self.pooled.with_fdr(fdr), networks=networks, settings=settings)
 
+    def plot(self, **options: Any) -> Any:
+        """Draw the two networks side by side; see `ordhinge.plot.comparison`."""
+        from ordhinge.plot.networks import comparison
+
+        return comparison(self, **options)
+
+    def save(
+        self, folder: str | PathLike[str], *, formats: str | Sequence[str] = "png", **options: Any
+    ) -> None:
+        """Write the differences and each group's network, with a figure and `report.html`.
+
+        The parameters are those of `Network.save`.
+        """
+        from ordhinge.network.export import save_comparison
+
+        save_comparison(self, folder, formats, options)
+
     def summary(self) -> str:
         """The result, and what was done to the table."""
         groups = (
             f"{str(level)!r} ({len(net.table.samples):,} samples)"
             for level, net in self.networks.items()
         )
+        count = len(self.differences)
         lines = [
-            f"{len(self.differences):,} edges differ between {' and '.join(groups)} at a false "
+            f"{count:,} {'edge differs' if count == 1 else 'edges differ'} between "
+            f"{' and '.join(groups)} at a false "
             f"discovery rate of {self.settings['fdr']:g}.",
             f"The overall p-value for any difference is {self.p_value:.2g}.",
             *describe_table(self.table),
         ]
-        if count := self.pooled.factors.shape[1]:
-            lines.append(f"Hidden factors that both groups were adjusted for: {count}.")
+        if n_factors := self.pooled.factors.shape[1]:
+            lines.append(f"Hidden factors that both groups were adjusted for: {n_factors}.")
         return "\n".join([*lines, *self.table.notes])
 
     def __repr__(self) -> str:

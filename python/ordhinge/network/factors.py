@@ -5,11 +5,27 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
+from ordhinge._inputs import listing
+from ordhinge._inputs.lineages import short_label
+
 if TYPE_CHECKING:
     from ordhinge.network.result import Network
 
-MOVED = 0.3  # a loading of this size gives a factor about a tenth of the variable's variance
+_MOVED = 0.3  # a loading of this size gives a factor about a tenth of the variable's variance
 _FOLLOWED = 0.2  # of a factor's variance, before a column of the metadata is named
+
+
+def describe_factors(net: "Network") -> pd.DataFrame:
+    """A row for each factor: its share of the variance, whom it moves, and what it follows."""
+    lineages = dict(zip(net.names, net.table.taxonomy or (), strict=False))
+    rows = {}
+    for factor, share in explained(net).items():
+        sizes = net.loadings[factor].abs().sort_values(ascending=False, kind="stable")
+        most = dict.fromkeys(short_label(name, lineages.get(name, "")) for name in sizes.index[:3])
+        columns = (f"{name} (R2 {r2:.2f})" for name, r2 in followed(net, str(factor))[:3].items())
+        rows[factor] = share, int(np.sum(sizes >= _MOVED)), listing(most), ", ".join(columns)
+    names = ["share_of_variance", "variables_moved", "moved_most", "follows"]
+    return pd.DataFrame(rows.values(), pd.Index(list(rows), name="factor"), names)
 
 
 def explained(net: "Network") -> pd.Series:

@@ -11,6 +11,7 @@ import pandas as pd
 
 from ordhinge._inputs.options import check_share
 from ordhinge.latent.network import Fit
+from ordhinge.network.nodes import NODE_COLUMNS, describe_modules, describe_variables, with_left_out
 from ordhinge.network.prepare import PreparedTable
 
 
@@ -108,28 +109,86 @@ class Network:
         return self.candidates[self.candidates["selected"]].drop(columns="selected")
 
     @cached_property
-    def nodes(self) -> pd.DataFrame:
-        """For each input variable: degree, module, prevalence, taxonomy, and why it was left out.
+    def kept_ends(self) -> np.ndarray:
+        """For each row of `edges`, the positions of its two ends in `kept_nodes`."""
+        return self.table.kept.searchsorted(self.edge_indices)
 
-        Modules are Louvain communities, numbered from 1 by size; a node with no edge has 0.
+    @cached_property
+    def nodes(self) -> pd.DataFrame:
+        """A row for each input variable, with `left_out` giving the reason if it was not used.
+
+        `module` is its Louvain community, numbered from 1 by size, or 0 if it has no edge.
+        `degree`, `strength`, `betweenness`, `closeness`, `eigenvector`, `zi`, `pi` and `role`
+        describe its place among `edges`. `expected_degree`, its 95% interval from `degree_low` to
+        `degree_high`, and `hub_probability`, the chance of being among the 5% with the most edges,
+        come from draws of the whole graph. Those include uncertain edges that the cut leaves out,
+        so `degree` can lie below the interval. The published rules have no draws.
         """
-        size = len(self.names)
-        nodes = pd.DataFrame(index=pd.Index(self.names, name="name"))
-        if self._homes is not None:
-            nodes["table"] = self._homes
-        nodes["degree"] = np.bincount(self.edge_indices.ravel(), minlength=size)
-        nodes["module"] = _modules(self.edge_indices, size)
-        prevalence = np.full(size, np.nan)
-        prevalence[self.table.kept] = np.mean(
-            self.table.values != 0, axis=0, where=~np.isnan(self.table.values)
-        )
-        nodes["prevalence"] = prevalence
-        if self.table.taxonomy is not None:
-            nodes["taxonomy"] = self.table.taxonomy
-        variables = self.left_out[self.left_out["kind"] == "variable"]
-        reasons = dict(zip(variables["name"], variables["reason"], strict=True))
-        nodes["left_out"] = [reasons.get(name, "") for name in self.names]
-        return nodes
+        return with_left_out(self.kept_nodes, self.table)
+
+    @cached_property
+    def kept_nodes(self) -> pd.DataFrame:
+        """The rows of `nodes` for the variables that were used."""
+        from ordhinge.network.topology import centralities, connectivities
+
+        known, ends = self._known_of_nodes(), self.kept_ends
+        found = centralities(len(known), ends, self.edges["weight"].to_numpy(float))
+        found = found.join(connectivities(ends, known["module"].to_numpy()))
+        found["degree"] = np.bincount(ends.ravel(), minlength=len(known))
+        nodes = known.join(found.set_axis(known.index))
+        return nodes[[column for column in NODE_COLUMNS if column in nodes]]
+
+    def _known_of_nodes(self) -> pd.DataFrame:
+        """The columns of `kept_nodes` that a subnetwork takes from the whole."""
+        from ordhinge.network.topology import degree_uncertainty, find_modules
+
+        nodes = describe_variables(self.table)
+        nodes["module"] = find_modules(len(nodes), self.kept_ends)
+        draws = np.empty((0, len(nodes))) if self.fit is None else self.fit.degrees
+        return nodes.join(degree_uncertainty(draws).set_axis(nodes.index))
+
+    @cached_property
+    def modules(self) -> pd.DataFrame:
+        """A row for each module: its size, edges, main taxa and most connected members."""
+        return describe_modules(self.kept_nodes, self.kept_ends, self.edges["sign"].to_numpy())
+
+    @cached_property
+    def properties(self) -> pd.Series:
+        """Figures of the whole graph, such as its density, clustering and modularity."""
+        from ordhinge.network.topology import properties
+
+        return properties(self.kept_ends, self.edges["sign"].to_numpy(), self.kept_nodes)
+
+    def subnetwork(self, names: Any = None, *, module: Any = None, taxon: Any = None) -> "Network":
+        """Some of the variables, and the edges among them. There is no new fit.
+
+        Degrees and centralities are those within the part. Modules, abundances and the probability
+        of being a hub stay those of the whole network.
+
+        Parameters
+        ----------
+        names : str or list of str
+            Variables. Those that were left out of the network stay out.
+        module : int or list of int
+            Numbers of modules.
+        taxon : str or list of str
+            Taxa of any rank, such as "Firmicutes" or "g__Blautia".
+
+        Returns
+        -------
+        Network
+            Of the variables that meet all the given conditions.
+
+        Examples
+        --------
+        >>> import ordhinge as oh
+        >>> net = oh.infer_network(oh.simulate.zero_inflated_network(300, 20).table)
+        >>> len(net.subnetwork(module=1).edges) == int(net.modules["edges"][1])
+        True
+        """
+        from ordhinge.network.subnetwork import Subnetwork, choose
+
+        return Subnetwork.of(self, choose(self, names, module, taxon))
 
     def with_fdr(self, fdr: float) -> Self:
         """The same network cut at another false discovery rate, with no new fit."""
@@ -144,7 +203,7 @@ class Network:
         Graph algorithms expect positive weights, so here `weight` is the size of the partial
         correlation, and `partial_correlation` has its sign.
         """
-        from ordhinge.network.export import to_graph
+        from ordhinge.network.graphml import to_graph
 
         return to_graph(self)
 
@@ -154,11 +213,22 @@ class Network:
 
         return network(self, **options)
 
-    def save(self, folder: str | PathLike[str]) -> None:
-        """Write the edges, nodes and factors as CSV files, with figures and the settings."""
+    def save(
+        self, folder: str | PathLike[str], *, formats: str | Sequence[str] = "png", **options: Any
+    ) -> None:
+        """Write the tables as CSV files, with figures, `report.html` and the settings.
+
+        Parameters
+        ----------
+        folder : path
+        formats : {"png", "svg", "pdf"}, or a list of them
+            The file types of the figures.
+        **options
+            `color_by`, `size_by`, `labels` and `max_labels`, as in `ordhinge.plot.network`.
+        """
         from ordhinge.network.export import save_network
 
-        save_network(self, folder)
+        save_network(self, folder, formats, options)
 
     def summary(self) -> str:
         """The result, the shape that was read, and what was done to it."""
@@ -168,16 +238,3 @@ class Network:
 
     def __repr__(self) -> str:
         return f"Network: {self.summary()}"
-
-
-def _modules(edges: np.ndarray, size: int) -> np.ndarray:
-    import networkx
-
-    modules = np.zeros(size, int)
-    if len(edges):
-        found = networkx.community.louvain_communities(
-            networkx.Graph(sorted(map(tuple, edges.tolist()))), seed=0
-        )
-        for number, members in enumerate(sorted(found, key=lambda m: (-len(m), min(m))), 1):
-            modules[list(members)] = number
-    return modules

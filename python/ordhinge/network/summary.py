@@ -5,11 +5,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ordhinge._inputs import listing
-from ordhinge._inputs.lineages import short_label
 from ordhinge._output import describe_cut
 from ordhinge.latent.decoys import describe_decoys
-from ordhinge.network.factors import MOVED, explained, followed
+from ordhinge.network.factors import describe_factors
 from ordhinge.network.prepare import PreparedTable
 
 if TYPE_CHECKING:
@@ -29,7 +27,10 @@ def summarise(net: "Network") -> Iterator[str]:
         for part, share in zip(net.table.parts, fit.dropouts, strict=False):
             if share > 0:
                 where = f" of {part.name}" if part.name else ""
-                yield f"Up to {share:.0%} of the cells{where} seem to be zero by chance, and count as unknown."
+                yield (
+                    f"Up to {share:.0%} of the cells{where} seem to be zero by chance, and count "
+                    "as unknown."
+                )
         yield from _describe_factors(net)
         if len(signs):
             passed = int(np.sum(fit.decoys >= net.edges["probability"].min()))
@@ -59,7 +60,8 @@ def describe_table(table: PreparedTable) -> Iterator[str]:
 
 
 def _describe_factors(net: "Network") -> Iterator[str]:
-    shares = explained(net)
+    factors = describe_factors(net)
+    shares = factors["share_of_variance"]
     if shares.empty:
         yield (
             "Hidden factors were turned off."
@@ -71,13 +73,9 @@ def _describe_factors(net: "Network") -> Iterator[str]:
         f"{len(shares)} hidden factors explain" if len(shares) > 1 else "1 hidden factor explains"
     )
     yield f"{count} {shares.sum():.0%} of the latent variance. The edges are what is left."
-    lineages = dict(zip(net.names, net.table.taxonomy or (), strict=False))
-    for factor, share in shares[:_FACTORS_DESCRIBED].items():
-        sizes = net.loadings[factor].abs().sort_values(ascending=False, kind="stable")
-        most = dict.fromkeys(short_label(name, lineages.get(name, "")) for name in sizes.index[:3])
-        line = f"  {factor} ({share:.0%}) moves {(sizes >= MOVED).sum():,} variables, above all {listing(most)}"
-        columns = [f"{name} (R2 {r2:.2f})" for name, r2 in followed(net, str(factor))[:3].items()]
-        yield line + (f"; it follows {', '.join(columns)}." if columns else ".")
+    for factor, share, moved, most, follows in factors[:_FACTORS_DESCRIBED].itertuples():
+        line = f"  {factor} ({share:.0%}) moves {moved:,} variables, above all {most}"
+        yield line + (f"; it follows {follows}." if follows else ".")
 
 
 def _why_empty(net: "Network") -> str:
@@ -92,9 +90,15 @@ def _why_empty(net: "Network") -> str:
     if (lowest := net.pairs["q_value"].min()) < 1:
         why += f", and would be taken at a rate of {lowest:.2g}"
     if (expected := probability.sum()) >= 5:
-        return f"{why}. There seem to be {expected:.0f} or more links, but {n:,} samples cannot tell which they are."
+        return (
+            f"{why}. There seem to be {expected:.0f} or more links, but {n:,} samples cannot tell "
+            "which they are."
+        )
     if net.factors.shape[1]:
-        return f"{why}. The hidden factors explain all that {n:,} samples show of how the variables move together."
+        return (
+            f"{why}. The hidden factors explain all that {n:,} samples show of how the variables "
+            "move together."
+        )
     if p < 10 and any(part.normalization.relative for part in net.table.parts):
         return f"{why}. The ratios of only {p} variables show none but the strongest links."
     if n < 50:

@@ -5,11 +5,13 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from ordhinge.plot.calibration_curve import calibration as calibration
+    from ordhinge.plot.factors import hidden_factors as hidden_factors
     from ordhinge.plot.mars import hinge_contributions as hinge_contributions
     from ordhinge.plot.mars import hinge_curves as hinge_curves
     from ordhinge.plot.mars import hinge_importance as hinge_importance
     from ordhinge.plot.mars_pairs import hinge_interaction as hinge_interaction
     from ordhinge.plot.mars_pairs import hinge_partition as hinge_partition
+    from ordhinge.plot.networks import comparison as comparison
     from ordhinge.plot.networks import network as network
     from ordhinge.plot.ordinal import class_probabilities as class_probabilities
     from ordhinge.plot.ordinal import coefficient_path as coefficient_path
@@ -22,10 +24,10 @@ _HOMES = {
     "calibration": "calibration_curve",
     "class_probabilities": "ordinal",
     "coefficient_path": "ordinal",
-    "comparison": "comparison",
+    "comparison": "networks",
     "cross_validation": "ordinal",
     "detection_rates": "selection",
-    "factors": "factors",
+    "hidden_factors": "factors",
     "hinge_contributions": "mars",
     "hinge_curves": "mars",
     "hinge_importance": "mars",

@@ -1,13 +1,13 @@
 """What all plots share: colours, new figures, literal text and saving."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, suppress
 from contextvars import ContextVar
 from functools import cache
 from pathlib import Path
 from typing import Any
 
-from matplotlib import font_manager
+from matplotlib import font_manager, rc_context
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.text import Text
@@ -16,6 +16,12 @@ from ordhinge._inputs.lineages import short_label
 
 # From Okabe and Ito's palette, which readers with any common colour blindness can tell apart.
 BLUE, RED, GREEN, ORANGE, GREY = "#0072B2", "#D55E00", "#009E73", "#E69F00", "#999999"
+
+FORMATS: dict[str, dict[str, Any]] = {
+    "png": {"pil_kwargs": {"compress_level": 3}},
+    "svg": {"metadata": {"Date": None}},
+    "pdf": {"metadata": {"CreationDate": None}},
+}
 
 _file_figures: ContextVar[list[Figure] | None] = ContextVar("file_figures", default=None)
 
@@ -45,14 +51,18 @@ def _family_with(letter: str) -> str | None:
     return None
 
 
-def new_figure(size: tuple[float, float] = (6.4, 4.2)) -> Figure:
-    """A figure that pyplot shows or, inside `png_file`, one that goes to the file alone."""
+def new_figure(size: tuple[float, float] = (6.4, 4.2), *, arranged: bool = True) -> Figure:
+    """A figure that pyplot shows or, inside `figure_files`, one that goes to the files alone.
+
+    Unless it is `arranged`, the caller places the axes, and saving draws it once and not twice.
+    """
     figures = _file_figures.get()
+    layout: Any = "constrained" if arranged else "none"
     if figures is None:
         from matplotlib import pyplot
 
-        return pyplot.figure(figsize=size, layout="constrained", FigureClass=_Figure)
-    figures.append(_Figure(figsize=size, layout="constrained"))
+        return pyplot.figure(figsize=size, layout=layout, FigureClass=_Figure)
+    figures.append(_Figure(figsize=size, layout=layout))
     return figures[-1]
 
 
@@ -63,9 +73,16 @@ def get_axes(ax: Axes | None, size: tuple[float, float] = (6.4, 4.2)) -> Axes:
     return ax
 
 
+def png_file(path: Path, dpi: int = 150) -> AbstractContextManager[None]:
+    return figure_files([path], dpi)
+
+
 @contextmanager
-def png_file(path: Path, dpi: int = 150) -> Iterator[None]:
-    """Save the figure made in this block, with no window and no change to pyplot's state."""
+def figure_files(paths: Sequence[Path], dpi: int = 150) -> Iterator[None]:
+    """Save the figure made in this block, with no window and no change to pyplot's state.
+
+    In SVG and PDF the text can be edited, as journals ask, and there is no date to differ.
+    """
     figures: list[Figure] = []
     token = _file_figures.set(figures)
     try:
@@ -73,7 +90,9 @@ def png_file(path: Path, dpi: int = 150) -> Iterator[None]:
     finally:
         _file_figures.reset(token)
     (figure,) = figures
-    figure.savefig(path, dpi=dpi, pil_kwargs={"compress_level": 3})
+    with rc_context({"svg.fonttype": "none", "svg.hashsalt": "ordhinge", "pdf.fonttype": 42}):
+        for path in paths:
+            figure.savefig(path, dpi=dpi, **FORMATS[path.suffix[1:]])
 
 
 def literal(name: object, width: int = 40) -> str:
@@ -86,7 +105,8 @@ def literal(name: object, width: int = 40) -> str:
         letter if " " <= letter <= "~" or _family_with(letter) else f"[{ord(letter):X}]"
         for letter in " ".join(short_label(str(name)).split())
     ]
-    text = "".join(letters)
-    if len(text) > width:
-        text = f"{text[: width // 2]}…{text[1 - width // 2 :]}"
-    return text.replace("$", r"\$")
+    return shortened("".join(letters), width).replace("$", r"\$")
+
+
+def shortened(text: str, width: int) -> str:
+    return f"{text[: width // 2]}…{text[1 - width // 2 :]}" if len(text) > width else text

@@ -1,102 +1,172 @@
-"""Node positions, as complex numbers, in which an edge is about one unit long.
+"""Node positions, as complex numbers, in which each module fills a disc of its own.
 
-Each connected part is placed by stress majorisation, which keeps distances along the graph, and the
-parts are packed in rows. networkx's layouts tangle long chains or take seconds at 200 nodes.
+A module gets its shape by stress majorisation, which keeps distances along the graph. The discs are
+packed so that linked modules lie close, and the nodes then settle, about one unit apart or more.
+networkx's layouts tangle long chains or take seconds at 200 nodes.
 """
 
+from typing import NamedTuple
+
 import numpy as np
-from scipy import sparse
-from scipy.sparse.csgraph import connected_components, dijkstra
-from scipy.spatial import KDTree
 
-_PIVOTS = 250  # a larger part keeps its distances to this many nodes, and along its edges
-_STEPS = 80
-_MARGIN = 1.2
-_CLEARANCE = 2.2
+_PIVOTS = 60  # a larger module keeps its distances to this many nodes
+_MOST_PACKED = 60  # smaller modules go in rows below, as do the tiny ones that stand alone
+_CLEARANCE = 1.5
 
 
-def layout(size: int, edges: np.ndarray, lengths: np.ndarray) -> np.ndarray:
-    """Positions for nodes 0 to size - 1, each of which has an edge."""
-    graph = sparse.coo_array((lengths, tuple(edges.T.astype(np.int32))), (size, size))
-    graph = (graph + graph.T).tocsr()
-    _, part_of = connected_components(graph)
-    parts = np.split(np.argsort(part_of, kind="stable"), np.bincount(part_of).cumsum()[:-1])
-    pieces = [graph[part][:, part] for part in parts]
-    radii = (max(0.85 * np.sqrt(len(part)), 0.7 * np.sqrt(size), 5) for part in parts)
-    shapes = [_folded(_place(g), g.tocoo(), r) for g, r in zip(pieces, radii, strict=True)]
-    positions = np.empty(size, complex)
-    for part, shape in zip(parts, _packed(shapes), strict=True):
-        positions[part] = shape
-    return positions
+class Layout(NamedTuple):
+    nodes: np.ndarray
+    centres: np.ndarray  # of the modules, in the order of their numbers
+    radii: np.ndarray
 
 
-def _place(graph: sparse.csr_array) -> np.ndarray:
-    """One connected part, with its long axis level."""
-    size = graph.shape[0]
-    if size == 2:
-        return np.array([0, 1], complex)
+def layout(modules: np.ndarray, ends: np.ndarray) -> Layout:
+    """`modules` has a number for each node, and `ends` a row for each edge."""
+    _, module, sizes = np.unique(modules, return_inverse=True, return_counts=True)
+    links = np.r_[ends, ends[:, ::-1]]
+    links = links[np.lexsort((links[:, 1], links[:, 0], module[links[:, 0]]))]
+    inside = module[links[:, 0]] == module[links[:, 1]]
+    within, between = links[inside], links[~inside]
+    radii = 0.8 * np.sqrt(sizes) - 0.4
+    # The more edges leave a module, the more room they need around it.
+    leaving = np.bincount(module[between[:, 0]], minlength=len(sizes))
+    margins = 0.5 + 0.1 * radii + 0.12 * np.sqrt(leaving)
+    centres = _pack(radii + margins, sizes, module[between])
+    # Each node's pull towards the other modules that it has edges to.
+    towards = np.diff(centres[module[between]]).ravel()
+    outward = _sums(between[:, 0], towards / abs(towards), len(module))
+
+    z = np.empty(len(module), complex)
     rng = np.random.default_rng(0)
-    pivots = np.sort(rng.permutation(size)[:_PIVOTS])
-    distances = dijkstra(graph, indices=pivots).T
+    members = np.split(module.argsort(kind="stable"), sizes.cumsum()[:-1])
+    own = np.split(within, np.bincount(module[within[:, 0]], minlength=len(sizes)).cumsum()[:-1])
+    for rows, edges in zip(members, own, strict=True):
+        z[rows] = _turned(_shape(len(rows), rows.searchsorted(edges), rng), outward[rows])
+    z = _settled(z, module, centres, radii, within, rng)
+    return Layout(z + centres[module], centres, radii)
+
+
+def _sums(nodes: np.ndarray, moves: np.ndarray, size: int) -> np.ndarray:
+    return np.bincount(nodes, moves.real, size) + 1j * np.bincount(nodes, moves.imag, size)
+
+
+def _pack(radii: np.ndarray, sizes: np.ndarray, links: np.ndarray) -> np.ndarray:
+    """Centres for discs. Each is set against the earlier ones, near those that it is linked to."""
+    order = np.argsort(-sizes, kind="stable")
+    in_rows = (sizes < 5) & ~np.isin(np.arange(len(sizes)), links)
+    packed = order[~in_rows[order]][:_MOST_PACKED]
+    place = np.full(len(sizes), len(packed))
+    place[packed] = np.arange(len(packed))
+    ties = np.zeros((len(packed) + 1,) * 2)
+    np.add.at(ties, tuple(place[links.T]), 1)
+    centres, around = np.zeros(len(sizes), complex), np.exp(2j * np.pi * np.arange(36) / 36)
+    # Rows below will add to the height, so the packed part grows wider to leave a square.
+    aspect = (np.sum(radii[packed] ** 2) / np.sum(radii**2)) ** 0.25
+    done, waiting = list(packed[:1]), list(packed[1:])
+    while waiting:
+        pulls = ties[place[waiting]][:, place[done]]
+        best = int(np.argmax((pulls.sum(axis=1) + 0.1) * sizes[waiting]))
+        k, pull = waiting.pop(best), pulls[best]
+        spots = (centres[done, None] + (radii[done, None] + radii[k]) * around).ravel()
+        distances = abs(spots[:, None] - centres[done])
+        cost = distances @ pull / max(pull.sum(), 1)
+        off_centre = spots - np.average(centres[done], weights=sizes[done])
+        cost += 1.2 * np.hypot(aspect * off_centre.real, off_centre.imag / aspect)
+        cost[(distances < radii[done] + radii[k] - 1e-9).any(axis=1)] = np.inf
+        centres[k] = spots[cost.argmin()]
+        done.append(k)
+
+    rest = order[place[order] == len(packed)]
+    start, end = (
+        (centres.real - radii)[packed].min(initial=0),
+        (centres.real + radii)[packed].max(initial=0),
+    )
+    width = max(end - start, 2.2 * np.linalg.norm(radii))
+    start = (start + end - width) / 2
+    left = 0.0
+    top = bottom = (centres.imag - radii)[packed].min(initial=0)
+    for k in rest:
+        if left + 2 * radii[k] > width:
+            left, top = 0.0, bottom
+        centres[k] = complex(start + left + radii[k], top - radii[k])
+        left, bottom = left + 2 * radii[k], min(bottom, top - 2 * radii[k])
+    return centres
+
+
+def _shape(size: int, links: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """One module about the origin, with edges of about one unit. `links` are sorted."""
+    if size <= 3:
+        return 0.6 * (size - 1) * np.exp(2j * np.pi * np.arange(size) / size)
+    pivots = rng.permutation(size)[:_PIVOTS]
+    distances = _distances(size, links, pivots)
     # Classical scaling gives the start; a little noise parts nodes that have the same neighbours.
     centred = distances**2 - np.mean(distances**2, axis=0)
     centred -= centred.mean(axis=1, keepdims=True)
     values, vectors = np.linalg.eigh(centred.T @ centred)
     z = centred @ (vectors[:, -2:] / np.maximum(values[-2:], 1e-6) ** 0.25) @ [1j, 1]
     z = z * distances.max() / np.ptp(z.real) + rng.normal(0, 0.1, (size, 2)) @ [1, 1j]
-    z = z.astype(np.complex64)
-
-    inverse = np.divide(1, distances, where=distances > 0, out=np.zeros_like(distances))
-    pull = (inverse * np.sqrt(size / len(pivots))).astype(np.float32)
-    weights = pull * inverse.astype(np.float32)
-    links = graph.tocoo()
-    gather = sparse.csr_array((links.data**-2.0, (links.row, np.arange(links.nnz))))
-    total = weights.sum(axis=1) + gather.sum(axis=1)
-    for _ in range(_STEPS):
+    pull = np.divide(1, distances, where=distances > 0, out=np.zeros_like(distances))
+    weights = pull**2
+    for _ in range(30):
         push = pull / (abs(z[:, None] - z[pivots]) + 1e-6)
-        along = z[links.row] - z[links.col]
         target = (weights - push) @ z[pivots] + z * push.sum(axis=1)
-        target += gather @ (z[links.col] + links.data * along / (abs(along) + 1e-6))
-        z += 0.9 * (target / total - z)
+        z += 0.9 * (target / weights.sum(axis=1) - z)
     z -= z.mean()
-    return z * np.exp(-0.5j * np.angle(np.sum(z**2)))
+    z *= np.exp(-0.5j * np.angle(np.sum(z**2)))
+    # A chain is too long for its disc, and would not know which way to bend.
+    spare = np.clip(np.ptp(z.real) / np.sqrt(size) - 1.7, 0, 1)
+    return z + 1j * spare * np.sqrt(size) * np.sin(2 * np.pi * z.real / np.ptp(z.real))
 
 
-def _folded(z: np.ndarray, links: sparse.coo_array, radius: float) -> np.ndarray:
-    """A part within a disc, with its nodes kept apart. Chains bend instead of shrinking."""
-    size = len(z)
-    if abs(z).max() < radius and size < 40:
-        return z
+def _distances(size: int, links: np.ndarray, pivots: np.ndarray) -> np.ndarray:
+    """Steps from each node to each pivot. What cannot be reached is one step beyond the rest."""
+    reached = np.arange(size)[:, None] == pivots
+    distances = np.zeros(reached.shape)
+    linked, starts = np.unique(links[:, 0], return_index=True)
+    count = 0
+    while count < (count := reached.sum()):
+        distances += ~reached
+        if len(links):
+            reached[linked] |= np.logical_or.reduceat(reached[links[:, 1]], starts)
+    return distances
 
-    def summed(nodes: np.ndarray, moves: np.ndarray) -> np.ndarray:
-        return np.bincount(nodes, moves.real, size) + 1j * np.bincount(nodes, moves.imag, size)
 
-    degree = np.bincount(links.row)
-    wave = 0.8j * np.sin(z.real / 2)  # a straight chain would not know which way to bend
-    z = z + wave if abs(z).max() > radius else z * radius / abs(z).max()
+def _turned(z: np.ndarray, outward: np.ndarray) -> np.ndarray:
+    """The shape, turned or mirrored so that its nodes face the modules that they are linked to."""
+    z = max(z, z.conj(), key=lambda shape: abs(np.vdot(shape, outward)))
+    return z * np.exp(1j * np.angle(np.vdot(z, outward)))
+
+
+def _settled(
+    z: np.ndarray,
+    module: np.ndarray,
+    centres: np.ndarray,
+    radii: np.ndarray,
+    links: np.ndarray,
+    rng: np.random.Generator,
+) -> np.ndarray:
+    """Positions within each disc, where edges pull and close nodes push each other away."""
+    size, wall = len(z), radii[module]
+    reach = np.full(len(radii), 1e-6)
+    np.maximum.at(reach, module, abs(z))
+    z = z * wall / reach[module]
+    stiffness = 1 / (np.bincount(links[:, 0], minlength=size) + 1)
     move = np.zeros(size, complex)
-    steps = int(np.clip(4 * abs(z).max(), 60, 800))
-    # The wall closes in, and then gives way a little so that the nodes along it can part.
-    for wall in np.r_[np.geomspace(abs(z).max(), radius, steps), np.full(40, 1.1 * radius)]:
-        near = KDTree(np.c_[z.real, z.imag]).query_pairs(_CLEARANCE, output_type="ndarray")
-        apart, along = z[near[:, 0]] - z[near[:, 1]], z[links.row] - z[links.col]
-        push = apart * (_CLEARANCE / (abs(apart) + 1e-6) - 1) / 12
-        pull = along * (0.8 * links.data / (abs(along) + 1e-6) - 1)
-        move = 0.6 * move + summed(near[:, 0], push) - summed(near[:, 1], push)
-        move += summed(links.row, pull) / (degree + 1)
+    for cooling in np.linspace(1, -0.3, 110).clip(0):
+        near, other = _neighbours(z + centres[module], rng)
+        apart, along = z[near] - z[other], z[links[:, 0]] - z[links[:, 1]]
+        push = apart * np.maximum(_CLEARANCE / (abs(apart) + 1e-6) - 1, 0)
+        push *= module[near] == module[other]
+        pull = along * (0.8 * _CLEARANCE / (abs(along) + 1e-6) - 1)
+        move = 0.5 * move + 0.2 * (_sums(near, push, size) - _sums(other, push, size))
+        move += 0.1 * cooling * stiffness * _sums(links[:, 0], pull, size)
         z = (z + move) / np.maximum(1, abs(z + move) / wall)
     return z
 
 
-def _packed(shapes: list[np.ndarray]) -> list[np.ndarray]:
-    """The shapes moved into rows, tallest first, on a page that is about square."""
-    boxes = np.array([(np.ptp(z.real), np.ptp(z.imag)) for z in shapes]) + _MARGIN
-    page = max(boxes[:, 0].max(), 1.15 * np.sqrt(boxes.prod(axis=1).sum()))
-    placed = list(shapes)
-    left = top = bottom = 0.0
-    for k in np.lexsort((-boxes[:, 0], -boxes[:, 1].round())):
-        if left + boxes[k, 0] > page:
-            left, top = 0.0, bottom
-        placed[k] = shapes[k] + complex(left - shapes[k].real.min(), top - shapes[k].imag.max())
-        left, bottom = left + boxes[k, 0], min(bottom, top - boxes[k, 1])
-    return placed
+def _neighbours(z: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+    """Most of the close pairs: those that follow each other along bands of a random direction."""
+    z = z * np.exp(2j * np.pi * rng.random())
+    order = np.lexsort((z.real, np.floor(z.imag / (3 * _CLEARANCE) + rng.random())))
+    steps = range(1, 7)
+    return np.concatenate([order[:-k] for k in steps]), np.concatenate([order[k:] for k in steps])

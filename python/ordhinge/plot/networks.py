@@ -1,100 +1,297 @@
-"""Draw a network."""
+"""Draw a network, or the networks of two groups side by side."""
 
-import re
 import textwrap
-from typing import TYPE_CHECKING
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from matplotlib import colormaps
 from matplotlib.axes import Axes
-from matplotlib.collections import LineCollection
+from matplotlib.collections import EllipseCollection, LineCollection
 from matplotlib.lines import Line2D
 
-from ordhinge._inputs.options import check_choice
-from ordhinge.plot.canvas import BLUE, RED, get_axes, literal
-from ordhinge.plot.graph_layout import layout
+from ordhinge.plot.canvas import BLUE, RED, literal, new_figure
+from ordhinge.plot.node_labels import NodeLabels
+from ordhinge.plot.scene import Scene, ends_of
 
 if TYPE_CHECKING:
+    from ordhinge.network.comparison import Comparison
     from ordhinge.network.result import Network
 
-_MAX_LABELS = 200
+MARK = "#FFD94A"  # behind the pairs that differ
+_SIGNS = (1, "positive", BLUE, "solid"), (-1, "negative", RED, (0, (3, 1.5)))
+_LEGEND, _TITLE = 2.1, 0.3  # inches
+_AROUND = np.exp(1j * np.radians(135 - 15 * np.arange(24)))  # places for a disc's number
+_NO_PAIRS = np.empty((0, 2), int)
+_LETTERS = 330  # in all the labels of a crowded figure
+_NAMED_FROM = 5  # nodes, before a module gets a disc and its number
 
 
-def network(net: "Network", *, labels: str | None = "taxon", ax: Axes | None = None) -> Axes:
-    """Draw the nodes that have an edge, sized by degree and coloured by module.
+def network(
+    net: "Network",
+    *,
+    color_by: Any = "module",
+    size_by: Any = "degree",
+    labels: str | None = "short",
+    max_labels: int | None = None,
+    ax: Axes | None = None,
+) -> Axes:
+    """Draw the nodes that have an edge, with each module in a disc of its own.
 
-    Positive edges are solid blue and negative ones dashed red; a stronger edge is wider. `labels`
-    is "taxon" (the lowest named rank, or the name if there is none), "name" or None. Where labels
-    would overlap, the node with more edges keeps its own.
+    Positive edges are solid blue and negative ones dashed red. A stronger edge is wider, and edges
+    between modules are paler.
+
+    Parameters
+    ----------
+    net : Network
+    color_by : str, Series, dict or None
+        "module", a rank such as "phylum", "table", another column of `net.nodes`, or your own
+        classes or numbers by variable name. Classes beyond the 16 largest are grey.
+    size_by : str, Series, dict or None
+        A numeric column of `net.nodes`, such as "abundance" or "betweenness", or your own numbers.
+    labels : {"short", "taxon", "name", None}
+        "short" is the `label` of `net.nodes`, and "taxon" the lowest named rank above the species.
+    max_labels : int
+        How many of the largest nodes to label: by default all of a small network, and up to 30 of
+        a large one. A label that would touch another is left out.
+    ax : Axes
+        By default a new figure is made.
+
+    Returns
+    -------
+    Axes
+        `ax.figure.savefig("network.pdf")` saves it.
+
+    Examples
+    --------
+    >>> import ordhinge as oh
+    >>> net = oh.infer_network(oh.simulate.zero_inflated_network(300, 20).table)
+    >>> ax = oh.plot.network(net, size_by="betweenness", max_labels=5)
     """
-    check_choice(labels, "labels", ("taxon", "name", None))
-    shown, ends = np.unique(net.edge_indices.ravel(), return_inverse=True)
-    side = np.clip(0.8 * np.sqrt(len(shown)), 6, 13)
-    ax = get_axes(ax, (side, side))
-    ax.set_axis_off()
-    if not len(shown):
-        text = "\n".join(textwrap.fill(line, 60) for line in net.summary().splitlines())
-        ax.text(0.5, 0.5, text, ha="center", va="center", parse_math=False, transform=ax.transAxes)
+    scene = Scene.of_network(
+        net, color_by=color_by, size_by=size_by, labels=labels, max_labels=max_labels
+    )
+    return draw_network(net, scene, ax)
+
+
+def comparison(
+    result: "Comparison",
+    *,
+    color_by: Any = "module",
+    size_by: Any = "degree",
+    labels: str | None = "short",
+    max_labels: int | None = None,
+    ax: Sequence[Axes] | None = None,
+) -> np.ndarray:
+    """Draw two groups' networks on one layout, with a yellow band behind each pair that differs.
+
+    Only those pairs are evidence of a difference. Any other edge that one side lacks may just
+    have missed the cut there. Modules are those of both groups' edges together.
+
+    Parameters
+    ----------
+    result : Comparison
+    color_by, size_by, labels, max_labels
+        As in `network`. A measure such as "degree" is the mean of the two groups'. If pairs differ,
+        only their nodes are labelled, unless `max_labels` asks for more.
+    ax : two Axes
+        By default a new figure is made.
+
+    Returns
+    -------
+    array of two Axes
+
+    Examples
+    --------
+    >>> import ordhinge as oh
+    >>> table = oh.simulate.zero_inflated_network(300, 20).table
+    >>> left, right = oh.plot.comparison(oh.compare_networks(table, by=["a", "b"] * 150))
+    """
+    scene = Scene.of_comparison(
+        result, color_by=color_by, size_by=size_by, labels=labels, max_labels=max_labels
+    )
+    return draw_comparison(result, scene, ax)
+
+
+def draw_network(net: "Network", scene: Scene, ax: Axes | None = None) -> Axes:
+    (ax,) = _panels(scene, 1) if ax is None else [ax]
+    if not scene.shown.any():
+        _explain(ax, net.summary())
         return ax
-
-    nodes, edges, ends = net.nodes.iloc[shown], net.edges, ends.reshape(-1, 2)
-    module, degree = nodes["module"].to_numpy(), nodes["degree"].to_numpy()
-    within = module[ends[:, 0]] == module[ends[:, 1]]
-    # In a dense graph, longer edges between modules draw the modules apart.
-    apart = np.clip(len(ends) / len(shown), 1, 3)
-    z = layout(len(shown), ends, np.where(within, 1, apart))
-    points = np.column_stack([z.real, z.imag])
-
-    scale = np.clip(np.sqrt(200 / len(shown)), 0.25, 1.5)
-    strength = np.nan_to_num(abs(edges["weight"].to_numpy()))
-    widths = scale * (0.4 + 2 * strength / max(strength.max(), 1e-12))
-    positive = edges["sign"].to_numpy() > 0
-    legend = []
-    for name, rows, colour, dashes in (
-        ("positive", positive, BLUE, "solid"),
-        ("negative", ~positive, RED, "dashed"),
-    ):
-        segments = list(points[ends[rows]])
-        ax.add_collection(
-            LineCollection(segments, linewidths=widths[rows], color=colour, ls=dashes, alpha=0.65)
-        )
-        legend.append(Line2D([], [], color=colour, ls=dashes, label=f"{rows.sum():,} {name}"))
-    palette = colormaps["Set3"]((module - 1) % 12)
-    areas = scale**2 * (25 + 12 * degree / max(1, degree.mean() / 3))
-    ax.scatter(z.real, z.imag, s=areas, c=palette, edgecolors="0.25", linewidths=0.5, zorder=3)
-    ax.set_aspect("equal", adjustable="datalim")
-    ax.margins(0.05)
-    ax.legend(handles=legend, loc="lower right", bbox_to_anchor=(1, 1), ncols=2, frameon=False)
-    hidden = len(net.table.kept) - len(shown)
-    title = f"{len(shown):,} linked variables" + (f" ({hidden:,} unlinked)" if hidden else "")
-    ax.set_title(title, loc="left", fontsize=11)
-    if labels is not None:
-        lineages = nodes["taxonomy"] if labels == "taxon" and "taxonomy" in nodes else [""] * len(z)
-        names = [
-            _taxon(lineage) or name for name, lineage in zip(nodes.index, lineages, strict=True)
+    panel = _Panel(ax, scene)
+    panel.add_edges(net, net.edges["weight"].abs().max())
+    panel.add_nodes()
+    linked, unlinked = scene.shown.sum(), np.sum(~scene.shown)
+    panel.add_title(f"{linked:,} linked variables" + f" ({unlinked:,} unlinked)" * bool(unlinked))
+    signs = net.edges["sign"]
+    panel.add_legend(
+        [
+            Line2D([], [], color=colour, ls=dashes, label=f"{name} ({np.sum(signs == sign):,})")
+            for sign, name, colour, dashes in _SIGNS
         ]
-        _label(ax, points, names, areas, size=9 if len(shown) <= 50 else 7)
+    )
     return ax
 
 
-def _taxon(lineage: str) -> str:
-    """The lowest named rank above the species, whose name alone says little."""
-    ranks = [rank.strip() for rank in re.split("[;|]", lineage)]
-    named = [re.sub(r"^\w+?__", "", rank) for rank in ranks if not rank.startswith("s__")]
-    return next((name for name in reversed(named) if name), "")
+def draw_comparison(
+    result: "Comparison", scene: Scene, ax: Sequence[Axes] | None = None
+) -> np.ndarray:
+    axes = np.ravel(np.array(_panels(scene, 2) if ax is None else ax, object))
+    if len(axes) != 2:
+        raise ValueError(f"ax must be two axes, one for each group, not {len(axes)}.")
+    if not scene.shown.any():
+        _explain(axes[0], result.summary())
+        axes[1].set_axis_off()
+        return axes
+    nets = [result.networks[level] for level in result.levels]
+    differing = ends_of(result.differences, nets[0])
+    strongest = np.nanmax([0, *(net.edges["weight"].abs().max() for net in nets)])
+    for side, level, net in zip(axes, result.levels, nets, strict=True):
+        panel = _Panel(side, scene)
+        panel.add_edges(net, strongest, differing)
+        panel.add_nodes(differing)
+        counts = f"{len(net.table.samples):,} samples, {len(net.edges):,} edges"
+        panel.add_title(f"{literal(level)}: {counts}")
+    edges = [Line2D([], [], color=colour, ls=ls, label=name) for _, name, colour, ls in _SIGNS]
+    edges.append(Line2D([], [], color=MARK, lw=5, label=f"differs ({len(differing):,})"))
+    panel.add_legend(edges)
+    return axes
 
 
-def _label(ax: Axes, points: np.ndarray, names: list[str], areas: np.ndarray, size: float) -> None:
-    """Label the largest nodes first, skipping a label that would overlap an earlier one."""
-    span = 1.1 * np.maximum(np.ptp(points, axis=0), 1e-6)
-    on_page = points * np.min(np.array(ax.bbox.size) * 72 / ax.figure.dpi / span)
-    centres, halves = np.empty((0, 2)), np.empty((0, 2))
-    for k in np.argsort(-areas, kind="stable"):
-        text, lift = literal(names[k], 24), np.sqrt(areas[k]) / 2 + 1
-        centre, half = on_page[k] + (0, lift), np.array([0.3 * len(text), 0.55]) * size
-        if len(centres) < _MAX_LABELS and not (abs(centres - centre) < halves + half).all(1).any():
-            centres, halves = np.vstack([centres, centre]), np.vstack([halves, half])
-            label = ax.annotate(
-                text, points[k], (0, lift), textcoords="offset points", ha="center", va="bottom"
+def _panels(scene: Scene, count: int) -> list[Axes]:
+    """A new figure, as wide as a journal's page unless the nodes need more room."""
+    side = np.clip(0.36 * np.sqrt(scene.shown.sum()), 5.1 if count == 1 else 4.2, 8.5)
+    width, height = count * side + _LEGEND, side + _TITLE
+    figure = new_figure((width, height), arranged=False)
+    boxes = ((k * side / width, 0, side / width, side / height) for k in range(count))
+    return [figure.add_axes(box, xticks=[], yticks=[]) for box in boxes]
+
+
+def _explain(ax: Axes, summary: str) -> None:
+    text = "\n".join(textwrap.fill(line, 70) for line in summary.splitlines()[:2])
+    ax.text(0.05, 0.5, text, va="center", size=9, parse_math=False, transform=ax.transAxes)
+    ax.set_axis_off()
+
+
+def _worth_labelling(sizes: np.ndarray, labels: list[str]) -> int:
+    """All of a small graph's nodes, or else the largest, less any that tie with the next."""
+    if len(labels) <= 60 and sum(map(len, labels)) <= 2 * _LETTERS:
+        return len(labels)
+    count = int(np.clip(_LETTERS / np.mean(list(map(len, labels))), 1, min(30, len(labels) - 1)))
+    return int(np.sum(sizes > np.sort(sizes)[-count - 1])) or count
+
+
+class _Panel:
+    """Axes on which a scene is drawn, with marks in proportion to the room for each node."""
+
+    def __init__(self, ax: Axes, scene: Scene) -> None:
+        self.ax, self.scene = ax, scene
+        z, centres, radii = scene.layout
+        self.points, middles = np.c_[z.real, z.imag], np.c_[centres.real, centres.imag]
+        low = (middles - radii[:, None]).min(axis=0)
+        high = (middles + radii[:, None]).max(axis=0)
+        span = np.maximum(high - low + 2, 8) * 1.08
+        room = np.array(ax.bbox.size) * 72 / ax.figure.dpi
+        self.unit = np.min(room / span)  # points
+        x, y = (low + high + np.outer([-1, 1], room / self.unit)).T / 2
+        ax.set(xlim=x, ylim=y, aspect="equal")
+        ax.set_axis_off()
+
+        numbers, sizes = np.unique(scene.nodes["module"][scene.shown], return_counts=True)
+        named = (sizes >= _NAMED_FROM) & (len(sizes) > 1)
+        widths = 2 * radii[named] + 1.2
+        discs = EllipseCollection(
+            widths, widths, 0, units="xy", offsets=middles[named], offset_transform=ax.transData
+        )
+        discs.set(color="0.95", linewidth=0, zorder=0.5)
+        ax.add_collection(discs, autolim=False)
+        style: dict[str, Any] = {
+            "size": 6.5,
+            "weight": "bold",
+            "color": "0.35",
+            "zorder": 4,
+            "clip_on": True,
+        }
+        for number, middle, width in zip(numbers[named], middles[named], widths, strict=True):
+            spots = complex(*middle) + (width / 2 + 4 / self.unit) * _AROUND
+            clear = (abs(spots[:, None] - centres) - radii - 0.6).min(axis=1) * self.unit
+            spot = spots[clear.round().argmax()]
+            ax.text(spot.real, spot.imag, str(number), ha="center", va="center", **style)
+
+    def add_edges(self, net: "Network", strongest: float, marked: np.ndarray = _NO_PAIRS) -> None:
+        """If pairs are `marked`, the other edges fade."""
+        ends, modules = net.kept_ends, self.scene.nodes["module"].to_numpy()
+        scale = np.clip(self.unit / 11, 0.45, 1.2)
+        weights = np.nan_to_num(net.edges["weight"].abs().to_numpy(float) / (strongest or 1))
+        widths = scale * (0.4 + 1.8 * weights)
+        between = modules[ends[:, 0]] != modules[ends[:, 1]]
+        alphas = np.where(between, np.clip(3.5 / np.sqrt(between.sum() + 1), 0.06, 0.45), 0.75)
+        if len(marked):
+            bands = list(self.points[marked])
+            self.ax.add_collection(
+                LineCollection(bands, color=MARK, lw=2 + 4 * scale, capstyle="round", zorder=1),
+                autolim=False,
             )
-            label.set(fontsize=size, zorder=4, in_layout=False)
+            codes = [np.sort(pairs, axis=1) @ [len(modules), 1] for pairs in (ends, marked)]
+            alphas = np.where(np.isin(*codes), 1, 0.55 * alphas)
+        for sign, _, colour, dashes in _SIGNS:
+            if (rows := net.edges["sign"].to_numpy() == sign).any():
+                lines = LineCollection(list(self.points[ends[rows]]), color=colour, zorder=2)
+                lines.set(linewidth=widths[rows], linestyle=dashes, alpha=alphas[rows])
+                self.ax.add_collection(lines, autolim=False)
+
+    def add_nodes(self, marked: np.ndarray = _NO_PAIRS) -> None:
+        """The nodes of `marked` pairs are labelled before the largest."""
+        scene, shown = self.scene, np.flatnonzero(self.scene.shown)
+        widths, colours = self._width(scene.sizes.values[shown]), scene.colours.values[shown]
+        points, labels = self.points[shown], [literal(scene.labels[k], 36) for k in shown]
+        x, y = points.T
+        self.ax.scatter(x, y, widths**2, colours, edgecolors="0.2", linewidths=0.35, zorder=3)
+        first = list(dict.fromkeys(shown.searchsorted(marked.ravel()).tolist()))
+        largest = np.lexsort((-scene.nodes["degree"].to_numpy()[shown], -widths)).tolist()
+        count = scene.max_labels
+        if count is None:
+            count = min(len(first), 40) or _worth_labelling(widths, labels)
+        texts = {k: labels[k] for k in list(dict.fromkeys([*first, *largest]))[:count]}
+        bands = np.linspace(self.points[marked[:, 0]], self.points[marked[:, 1]], 7).reshape(-1, 2)
+        radii = np.r_[widths / 2, np.full(len(bands), 2)]
+        NodeLabels(self.ax, np.r_[points, bands], radii, texts, 7 if len(shown) <= 30 else 6)
+
+    def _width(self, share: Any) -> Any:
+        """A node's diameter in points. Its area grows with `share`."""
+        return min(self.unit, 14) * np.sqrt(0.2 + 0.7 * share)
+
+    def add_title(self, text: str) -> None:
+        self.ax.set_title(text, loc="left", x=0.03, y=1, fontsize=9)
+
+    def add_legend(self, edges: list[Line2D]) -> None:
+        def dot(text: str, colour: str, width: float) -> Line2D:
+            label = literal(text, 36)
+            return Line2D(
+                [], [], ls="", marker="o", ms=width, mfc=colour, mec="0.2", mew=0.35, label=label
+            )
+
+        colours, sizes = self.scene.colours, self.scene.sizes
+        sections = [
+            (colours.title, [dot(text, colour, 6) for text, colour in colours.legend]),
+            (sizes.title, [dot(text, "0.85", self._width(share)) for text, share in sizes.legend]),
+            ("edges", edges),
+        ]
+        handles: list[Line2D] = []
+        headings = []
+        for title, entries in sections:
+            if entries:
+                headings.append(len(handles))
+                handles += [Line2D([], [], ls="", label=literal(title, 28)), *entries]
+        legend = self.ax.legend(
+            handles,
+            [str(handle.get_label()) for handle in handles],
+            loc="upper left",
+            bbox_to_anchor=(1, 1),
+            frameon=False,
+            fontsize=6.5,
+            borderaxespad=0,
+            labelspacing=0.55,
+            handletextpad=0.7,
+        )
+        for k in headings:
+            legend.get_texts()[k].set_fontweight("bold")

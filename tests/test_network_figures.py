@@ -1,0 +1,120 @@
+"""What the figure of a network shows, and that it can be read."""
+
+from itertools import combinations
+
+import numpy as np
+import pandas as pd
+import pytest
+from matplotlib import pyplot
+from matplotlib.collections import PathCollection
+from matplotlib.colors import to_hex
+from scipy.spatial.distance import pdist
+
+import ordhinge as oh
+from made_networks import chain_of, modular
+from ordhinge.plot.graph_layout import layout
+
+
+@pytest.fixture(autouse=True)
+def close_figures():
+    yield
+    pyplot.close("all")
+
+
+@pytest.fixture(scope="module")
+def net():
+    return modular(4, 15)
+
+
+def dots(ax):
+    (found,) = (each for each in ax.collections if isinstance(each, PathCollection))
+    return found
+
+
+def colours(ax):
+    return np.array([to_hex(colour) for colour in dots(ax).get_facecolors()])
+
+
+def legend(ax):
+    key = ax.get_legend()
+    return dict(zip((t.get_text() for t in key.get_texts()), key.legend_handles, strict=True))
+
+
+def test_colours_match_their_legend(net):
+    own = pd.Series(["gut", "oral"] * 25, [f"otu{k}" for k in range(50)], name="habitat")
+    for by, text, members in (
+        ("module", "2 (15): 100% F1", range(15, 30)),
+        ("phylum", "P1 (30)", [*range(15, 30), *range(45, 60)]),
+        (own[::-1], "oral (25)", range(1, 50, 2)),
+        (own.to_dict(), "unknown (10)", range(50, 60)),
+    ):
+        ax = net.plot(color_by=by)
+        colour = to_hex(legend(ax)[text].get_markerfacecolor())
+        assert np.flatnonzero(colours(ax) == colour).tolist() == list(members)
+
+
+def test_no_colour_is_used_for_two_classes(net):
+    ax = net.plot(color_by="genus")
+    assert sorted(pd.Series(colours(ax)).value_counts()) == [1] * 16 + [44]
+    assert "44 more (44)" in legend(ax)
+
+
+def test_numbers_give_sizes_and_shades(net):
+    ax = net.plot(size_by="betweenness", color_by="strength")
+    nodes = net.nodes[net.nodes.degree > 0]
+    assert np.corrcoef(dots(ax).get_sizes(), nodes.betweenness)[0, 1] > 0.999
+    assert np.corrcoef(dots(ax).get_facecolors()[:, 1], nodes.strength)[0, 1] > 0.98
+    assert len(set(dots(net.plot(size_by="hub_probability", color_by=None)).get_sizes())) == 1
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"color_by": "colour"}, "color_by must be a rank"),
+        ({"color_by": {"nobody": 1}}, "names such as 'otu0'"),
+        ({"color_by": [1, 2]}, "not a list"),
+        ({"size_by": "phylum"}, "needs numbers"),
+        ({"max_labels": -1}, "max_labels"),
+    ],
+)
+def test_a_wrong_style_is_refused(net, options, message):
+    with pytest.raises(ValueError, match=message):
+        net.plot(**options)
+
+
+def test_700_nodes_can_be_read():
+    ax = modular(14, 50).plot(max_labels=60)
+    for size in ax.figure.get_size_inches().copy(), (6, 5):
+        ax.figure.set_size_inches(size)
+        ax.figure.draw_without_rendering()
+        boxes = [text.get_window_extent() for text in ax.texts if text.get_visible()]
+        assert len(boxes) > 30 and not any(a.overlaps(b) for a, b in combinations(boxes, 2))
+    assert pdist(dots(ax).get_offsets()).min() > 0.6
+
+
+@pytest.mark.parametrize("sizes", [[2], [1, 1, 1], [200], [30, 30, 4, 3, 2], [5] * 80])
+def test_modules_lie_in_discs_that_do_not_touch(sizes):
+    modules = np.repeat(np.arange(len(sizes)), sizes)
+    ends = np.c_[np.arange(len(modules) - 1), np.arange(1, len(modules))]
+    z, centres, radii = layout(modules, ends)
+    assert (abs(z - centres[modules]) <= radii[modules] + 1e-9).all()
+    assert all(
+        abs(a - b) > r + s for (a, r), (b, s) in combinations(zip(centres, radii, strict=True), 2)
+    )
+    assert pdist(np.c_[z.real, z.imag]).min() > 0.6
+
+
+def test_a_rank_needs_a_taxonomy():
+    with pytest.raises(ValueError, match="needs a taxonomy"):
+        chain_of(list("abc")).plot(color_by="phylum")
+
+
+def test_hidden_factors_are_drawn_against_the_metadata():
+    rng = np.random.default_rng(0)
+    ph = rng.normal(size=80)
+    table = rng.normal(size=(80, 12)) + 1.5 * ph[:, None]
+    net = oh.infer_network(table, hidden_factors=1, metadata=pd.DataFrame({"ph": ph}))
+    ((bars, points),) = oh.plot.hidden_factors(net)
+    assert max(bar.get_width() for bar in bars.patches) == net.loadings.factor_1.max()
+    assert points.get_xlabel() == "ph"
+    np.testing.assert_array_equal(points.lines[0].get_xydata(), np.c_[ph, net.factors])
