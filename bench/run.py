@@ -18,6 +18,7 @@ MODULES = (
     "paths",
     "networks",
     "reading",
+    "reports",
     "ordinal",
     "ordinal_families",
     "mars_speed",
