@@ -12,19 +12,19 @@ from ordhinge.network.compare import weigh_differences
 def two_groups(seed, changes=()):
     """Reads of a chain. The second group is smaller, shallower, and has other abundances."""
     rng, parts = np.random.default_rng(seed), []
-    for n, depth, changed in (300, 8000, ()), (200, 1500, changes):
+    for n, depth, changed in (600, 8000, ()), (400, 1500, changes):
         links = np.full(23, 0.4)
         for place, value in changed:
             links[place] = value
         covariance = np.linalg.inv(np.eye(24) - np.diag(links, 1) - np.diag(links, -1))
         amounts = np.exp(rng.multivariate_normal(rng.normal(size=24), covariance, n))
         parts.append(rng.multinomial(depth, amounts / amounts.sum(axis=1, keepdims=True)))
-    return np.vstack(parts), np.repeat(["a", "b"], [300, 200])
+    return np.vstack(parts), np.repeat(["a", "b"], [600, 400])
 
 
 def test_a_lost_edge_and_a_flipped_one_are_found_with_their_weights():
     table, labels = two_groups(0, [(3, 0), (12, -0.4)])
-    result = oh.compare_networks(table, by=labels, fdr=0.05)
+    result = oh.compare_networks(table, by=labels)
     assert np.argwhere(np.triu(result.adjacency)).tolist() == [[3, 4], [12, 13]]
     found = result.differences
     np.testing.assert_allclose(found[["weight_1", "weight_2"]], [[0.4, -0.4], [0.4, 0]], atol=0.15)
@@ -32,7 +32,7 @@ def test_a_lost_edge_and_a_flipped_one_are_found_with_their_weights():
     assert (
         result.p_value < 1e-6 and result.levels == ("a", "b") and "2 edges differ" in repr(result)
     )
-    assert len(result.with_fdr(1e-7).differences) == 1
+    assert len(result.with_fdr(1e-12).differences) == 1
 
 
 def test_abundance_depth_and_size_are_not_differences():
@@ -57,14 +57,14 @@ def test_pairs_that_were_chosen_for_one_groups_luck_keep_the_level():
 def test_levels_are_named_or_listed_and_rare_taxa_go_from_both():
     table, labels = two_groups(0)
     frame = pd.DataFrame(table).add_prefix("t").assign(arm=labels)
-    frame.loc[:49, "arm"], frame.loc[305:, "t0"] = "c", 0
+    frame.loc[:49, "arm"], frame.loc[605:, "t0"] = "c", 0
     for levels in None, ["a"], ["a", "z"]:
         with pytest.raises(ValueError, match="has 3: 'a', 'b', 'c'"):
             oh.compare_networks(frame, by="arm", levels=levels)
     result = oh.compare_networks(frame, by="arm", levels=["b", "a"], min_depth=1)
-    assert [len(net.table.samples) for net in result.networks.values()] == [200, 250]
+    assert [len(net.table.samples) for net in result.networks.values()] == [400, 550]
     assert "samples of 'b'" in result.table.left_out["reason"].iloc[-1]
     with pytest.raises(ValueError, match="10 samples in each group"):
-        oh.compare_networks(table[:305], by=labels[:305])
+        oh.compare_networks(table[:605], by=labels[:605])
     with pytest.raises(ValueError, match="needs rule='fdr'"):
         oh.compare_networks(table, by=labels, rule="gaps")

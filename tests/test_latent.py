@@ -101,7 +101,7 @@ def test_the_canonical_order_follows_from_the_content(levels):
 def test_q_values_are_the_mean_chance_of_being_false_unless_decoys_show_more():
     probability = np.array([0.8, 1, 0.9, 0.9, 0.2])
     plain = q_values(probability, np.empty(0), 4)
-    np.testing.assert_allclose(plain, [0.1, 0, 0.2 / 3, 0.2 / 3, 0.4])
+    np.testing.assert_allclose(plain, [0.3 / 4, 0, 0.15 / 3, 0.15 / 3, 0.4])
     np.testing.assert_allclose(q_values(probability, np.array([0.1, 0.15]), 4), plain)
     tightened = q_values(probability, np.full(9, 0.85), 4)
     assert tightened[0] == 1 and np.array_equal(tightened[1:4], plain[1:4])

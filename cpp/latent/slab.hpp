@@ -61,7 +61,7 @@ class Slab {
       total += sizes[k] = random.gamma(1 + counts[k] + counts[kSizes + k]);
       positive += counts[k], negative += counts[kSizes + k];
     }
-    const double up = std::clamp((positive + 5) / (positive + negative + 10), 0.05, 0.95);
+    const double up = std::clamp((positive + 2) / (positive + negative + 4), 0.05, 0.95);
     for (int k = 0; k < kParts; ++k) {
       shares_[k] = float(sizes[k % kSizes] / total * (k < kSizes ? up : 1 - up));
     }
