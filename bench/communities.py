@@ -1,4 +1,4 @@
-"""Tables with a known graph and the troubles of real ones, none drawn from the package's own model."""
+"""Tables with a known graph, and the troubles of real ones."""
 
 from collections.abc import Callable
 

@@ -1,4 +1,4 @@
-"""False discoveries and power of the default rule, where it holds its level and where it fails."""
+"""False edges and power on the slides' simulator, on noise, and on public tables."""
 
 from collections.abc import Iterator
 
@@ -6,12 +6,11 @@ import numpy as np
 import pandas as pd
 
 import ordhinge as oh
-from networks import CRITERIA, huge
-from ordhinge.simulate import ordinal_regression, zero_inflated_network
+from ordhinge.simulate import zero_inflated_network
 from results import Exhibit
 from timing import Missing, data_file
 
-TITLE = "False discoveries"
+TITLE = "Networks: other simulations and public tables"
 LEVELS = (0.05, 0.1, 0.2)
 OBSERVED = {"12% zeros": {}, "50% zeros": {"zero_share": 0.5}, "reads": {"depth": 3000}}
 USUAL = [(200, 200, graph, "mixed", "12% zeros") for graph in ("chain", "hub", "band", "random")]
@@ -35,15 +34,12 @@ OTHER = [
 
 
 def run(quick: bool) -> Iterator[Exhibit]:
-    repeats = 1 if quick else 20
-    yield levels(USUAL[:1] if quick else USUAL + OTHER, repeats)
-    yield against_huge(
-        [(100, 40, "chain", "mixed", "reads")] if quick else USUAL, 1 if quick else 5
-    )
-    yield noise(repeats)
-    yield selection(20 * repeats)
+    repeats = 1 if quick else 5
+    yield levels(OTHER[3:4] if quick else USUAL + OTHER, repeats)
+    if not quick:
+        yield noise(repeats)
     try:
-        yield public_tables(quick)
+        yield from () if quick else [public_tables()]
     except Missing as missing:
         yield Exhibit("Public tables", f"Missing: {missing}.")
 
@@ -57,7 +53,7 @@ def simulate(case: tuple, seed: int) -> oh.simulate.SimulatedNetwork:
 
 def levels(cases: list[tuple], repeats: int) -> Exhibit:
     def one(truth: oh.simulate.SimulatedNetwork) -> list[float]:
-        net = oh.infer_network(truth.table, n_jobs=2)
+        net = oh.infer_network(truth.table)
         scores = [truth.compare(net.with_fdr(level).adjacency) for level in LEVELS]
         return [*(found["false_share"] for found in scores), scores[1]["recall"]]
 
@@ -73,31 +69,6 @@ def levels(cases: list[tuple], repeats: int) -> Exhibit:
         pd.DataFrame(
             rows, columns=[*columns, *(f"at {level}" for level in LEVELS), "recall"]
         ).round(3),
-    )
-
-
-def against_huge(cases: list[tuple], repeats: int) -> Exhibit:
-    methods = {
-        "default": lambda table: oh.infer_network(table, n_jobs=2).adjacency,
-        "gaps": lambda table: oh.infer_network(table, rule="gaps", n_jobs=2).adjacency,
-        **{f"huge {name}": lambda table, c=c: huge(table, c)[1] for name, c in CRITERIA.items()},
-    }
-    table = pd.DataFrame(index=[*(f"{case[2]}, {case[4]}" for case in cases), "mean"])
-    for name, infer in methods.items():
-        try:
-            truths = [simulate(case, seed) for case in cases for seed in range(repeats)]
-            found = pd.DataFrame(truth.compare(infer(truth.table)) for truth in truths)
-        except Missing as missing:
-            table[name] = f"missing: {missing}"
-            continue
-        means = [*found.groupby(found.index // repeats).mean().to_dict("records"), found.mean()]
-        table[name] = list(map("{f1:.2f} / {false_share:.2f}".format_map, means))
-    return Exhibit(
-        "Accuracy against huge and the published rule",
-        f"F1 / false share, as means over {repeats} tables of 200 samples and 200 variables. huge "
-        "runs the neighbourhood lasso on normal scores, or on centred log-ratios of reads; with "
-        "StARS that is SpiecEasi's recipe.",
-        table.reset_index(names="graph"),
     )
 
 
@@ -133,11 +104,9 @@ def noise(repeats: int) -> Exhibit:
     rows = []
     for name, (draw, options) in cases.items():
         rng = np.random.default_rng(0)
-        count = repeats // 4 + 1 if "rule" in options else 2 * repeats
+        count = 2 if "rule" in options else repeats
         try:
-            edges = [
-                len(oh.infer_network(draw(rng), n_jobs=2, **options).edges) for _ in range(count)
-            ]
+            edges = [len(oh.infer_network(draw(rng), **options).edges) for _ in range(count)]
             rows.append((name, count, np.mean(edges), np.mean(np.array(edges) > 0)))
         except Missing as missing:
             rows.append((f"{name} (missing: {missing})", 0, np.nan, np.nan))
@@ -149,62 +118,37 @@ def noise(repeats: int) -> Exhibit:
     )
 
 
-def selection(repeats: int) -> Exhibit:
-    rows = []
-    for n, p, coef in [
-        (200, 50, (8, 6, 4, 2)),
-        (100, 50, (8, 6, 4, 2)),
-        (50, 50, (8, 6, 4, 2)),
-        (200, 50, (1, -1, 0.7, -0.5)),
-        (100, 200, (1.5,)),
-        (2000, 50, (0.3,) * 10),
-        (100, 50, ()),
-    ]:
-        found = []
-        for seed in range(repeats):
-            X, y, *_ = ordinal_regression(n, p, coef=coef, random_state=1000 + seed)
-            chosen = (
-                oh.KnockoffSelector().fit(X, y).results_["q_value"].to_numpy()[:, None] <= LEVELS
-            )
-            false = chosen[len(coef) :].sum(axis=0) / np.maximum(chosen.sum(axis=0), 1)
-            found.append([*false, chosen[: len(coef), 1].mean() if coef else np.nan])
-        shown = f"{len(coef)} of {coef[0]}" if len(set(coef)) == 1 else ", ".join(map(str, coef))
-        rows.append((n, p, shown or "none", *np.mean(found, axis=0)))
-    columns = [
-        "samples",
-        "variables",
-        "coefficients",
-        *(f"at {level}" for level in LEVELS),
-        "power",
-    ]
-    return Exhibit(
-        "False selections at three levels",
-        f"The mean false share over {repeats} data sets from `simulate.ordinal_regression`, and "
-        "the power at 0.1.",
-        pd.DataFrame(rows, columns=columns).round(3),
-    )
-
-
-def public_tables(quick: bool) -> Exhibit:
+def public_tables() -> Exhibit:
     ph = oh.read_table(data_file("soil88_metadata.tsv"))["ph"]
     cases = [
         ("American Gut, filtered", "amgut1_filt.csv", None),
         ("American Gut, QIIME table", "amgut_qiime_otu_table.tsv", None),
+        ("Five cohorts' species", "crc_species.csv.gz", None),
+        ("Baxter", "tools/baxter.shared", None),
         ("88 soils", "soil88_otu_table.tsv", None),
         ("88 soils, adjusted for pH", "soil88_otu_table.tsv", ph),
     ]
     rows = []
-    for name, file, covariates in cases[:1] if quick else cases:
+    for name, file, covariates in cases:
         table = oh.read_table(data_file(file))
-        nets = [
-            oh.infer_network(table, covariates=covariates, random_state=s, n_jobs=2) for s in (0, 1)
-        ]
+        nets = [oh.infer_network(table, covariates=covariates, random_state=s) for s in (0, 1)]
         first, second = (net.adjacency for net in nets)
-        overlap = (first & second).sum() / (first | second).sum()
-        rows.append((name, *nets[0].table.values.shape, len(nets[0].edges), overlap))
+        overlap = (first & second).sum() / (first | second).sum() if first.any() else np.nan
+        rows.append(
+            (
+                name,
+                *nets[0].table.values.shape,
+                nets[0].factors.shape[1],
+                len(nets[0].edges),
+                overlap,
+            )
+        )
     return Exhibit(
         "Public tables",
         "Default settings. The overlap is the Jaccard index of the edges under two seeds. Data: "
-        "the American Gut Project, and Lauber et al. (2009).",
-        pd.DataFrame(rows, columns=["table", "samples used", "taxa used", "edges", "overlap"]),
+        "the American Gut Project, curatedMetagenomicData, Baxter et al. (2016) and Lauber et al. "
+        "(2009).",
+        pd.DataFrame(
+            rows, columns=["table", "samples used", "taxa used", "factors", "edges", "overlap"]
+        ),
     )

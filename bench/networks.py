@@ -7,6 +7,7 @@ from functools import partial
 import joblib
 import numpy as np
 import pandas as pd
+from scipy.signal import lfilter
 
 import ordhinge as oh
 from problems import chains
@@ -24,7 +25,8 @@ def run(quick: bool) -> Iterator[Comparison | Exhibit]:
     )
     for n, p in [(100, 40)] if quick else [(200, 200), (500, 2000)]:
         yield from against_huge(n, p, budget)
-    yield on_a_cluster(*((100, 100) if quick else (500, 2000)), 5 * budget)
+    yield by_kind(*((60, 30) if quick else (200, 200)), budget / 2)
+    yield on_a_cluster(*((100, 100) if quick else (500, 2000)), budget)
 
 
 def huge(table: np.ndarray, criterion: str, budget: float = 0) -> tuple[dict, np.ndarray]:
@@ -69,6 +71,34 @@ def by_size(sizes: list[tuple[int, int]], budget: float) -> Exhibit:
         "Zero-inflated chains of 200 variables, on two threads. Memory is the peak resident size: "
         "its rise during the call, and that of the whole process with the input and the truth.",
         pd.DataFrame(rows, columns=columns),
+    )
+
+
+def by_kind(n: int, p: int, budget: float) -> Exhibit:
+    rng, plain = np.random.default_rng(0), chains(n, p).table
+    noise = rng.standard_normal((n, p))
+    walk = lfilter([0.19**0.5], [1, -0.9], noise, axis=1)
+    works = {
+        "a zero-inflated chain": partial(oh.infer_network, plain),
+        "a common factor, correlation 0.9": partial(
+            oh.infer_network, noise + 3 * rng.standard_normal((n, 1))
+        ),
+        "a chain with correlation 0.9": partial(oh.infer_network, walk),
+        "a chain in shallow reads": partial(oh.infer_network, chains(n, p, depth=1000).table),
+        "a comparison of the first table's halves": partial(
+            oh.compare_networks, plain, by=np.arange(n) % 2
+        ),
+    }
+    times = pd.Series(
+        {name: best_time(partial(work, n_jobs=1), budget=budget)[0] for name, work in works.items()}
+    )
+    return Exhibit(
+        "The default network by kind of table",
+        f"{n} x {p}, on one thread. The chains run until they agree, which takes longer where "
+        "links are hard to see.",
+        pd.DataFrame(
+            {"table": times.index, "seconds": times, "over the first": times / times.iloc[0]}
+        ),
     )
 
 

@@ -25,7 +25,9 @@ MODULES = (
     "mars_tables",
     "width",
     "gpu",
+    "realistic",
     "discoveries",
+    "selection",
     "slides",
     "mars_accuracy",
 )

@@ -153,7 +153,7 @@ def test_near_copies_form_a_set_and_a_proxy_shows_only_on_its_own():
     assert results.index[results["selected"]].tolist() == ["x1"] and "set 1:" in selector.summary()
     assert (results["marginal_q_value"] < 0.01).tolist() == [True] * 5 + [False] * 7
     ax = oh.plot.statistics(selector)
-    assert [label.get_text() for label in ax.get_yticklabels()][0] == "x1" and len(ax.texts) == 3
+    assert ax.get_yticklabels()[0].get_text() == "x1" and len(ax.texts) == 3
     titles = [panel.get_title() for panel in oh.plot.selected_variables(selector, X, y)]
     assert titles[0] == "x1" and titles[1].endswith("(set 1)") and len(titles) == 2
 

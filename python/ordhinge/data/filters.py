@@ -61,9 +61,11 @@ class Sieve:
         """Keep the first, in `order`, of rows that are the same beyond what chance explains."""
         rows = order[self.samples[order]]
         # Equal rows have equal hashes, and others almost never do.
-        hashes = pd.util.hash_array(self.values[rows].ravel() + 0.0, categorize=False)
-        weights = pd.util.hash_array(np.arange(self.values.shape[1])) | np.uint64(1)
-        keys = np.einsum("ij,j->i", hashes.reshape(len(rows), len(weights)), weights)
+        bits = self.values[rows]
+        bits = np.add(bits, 0.0, out=bits).view(np.uint64).byteswap(inplace=True)  # -0 becomes 0
+        keys = np.einsum(
+            "ij,j->i", bits, pd.util.hash_array(np.arange(bits.shape[1])) | np.uint64(1)
+        )
         _, first, pattern, counts = np.unique(keys, True, True, True)
         if len(counts) == len(rows):
             return 0

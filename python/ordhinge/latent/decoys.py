@@ -17,11 +17,11 @@ def decoy_rows(n_rows: int, sizes: np.ndarray | None, rng: np.random.Generator) 
 def q_values(probability: np.ndarray, decoys: np.ndarray, weight: float) -> np.ndarray:
     """The lowest false discovery rate at which each finding is taken.
 
-    That is the mean chance of being false among the findings that are at least as probable. The last
-    one's chance counts half, as in a mid-p-value, or a short list would always stop well below the
-    rate. The share that the decoys show is taken instead if it is clearly higher; one decoy stands
-    for `weight` false findings. A finding also needs odds of 1 to 10 times the rate, such as evens
-    at 0.1, so that sure findings cannot carry hopeless ones in with them.
+    That is the mean chance of being false among the findings that are at least as probable. The
+    last one's chance counts half, as in a mid-p-value, or a short list would always stop well below
+    the rate. The share that the decoys show is taken instead if it is clearly higher; one decoy
+    stands for `weight` false findings. A finding also needs odds of 1 to 10 times the rate, such as
+    evens at 0.1, so that sure findings cannot carry hopeless ones in with them.
     """
     ranked = np.sort(probability)[::-1]
     count = np.arange(1, len(ranked) + 1)
