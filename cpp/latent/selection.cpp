@@ -1,5 +1,7 @@
 #include "latent/selection.hpp"
 
+#include <numeric>
+
 #include "latent/slab.hpp"
 #include "latent/subset.hpp"
 
@@ -7,6 +9,8 @@ namespace ordhinge::latent {
 namespace {
 
 constexpr Index kResidualDraws = 16;  // of a chain
+constexpr Index kVisitAll = 8;        // every so many sweeps
+constexpr float kLittle = 3;          // for the square of z
 
 class Selector {
  public:
@@ -32,18 +36,25 @@ class Selector {
     draw_regression(number % (sums ? 20 : 4) == 0, sums);
     if (number % 25 == 0) subset_.refresh();
     for (Index k = 0; k < 1 + subset_.fit().size() / 8; ++k) exchange();
-    const Index p = problem_.terms.count(), start = random_.below(p);
-    // A term that shows little is visited in one sweep of four, whether it is in or out.
-    const float little = 4 / freedom();
-    const bool all = number % 4 == 0;
-    for (Index k = 0; k < p; ++k) {
-      const Index term = k + start < p ? k + start : k + start - p;
-      const bool visited =
-          all || (subset_.has(term) ? std::pow(subset_.partial(term).evidence(), 2) > little
-                                    : subset_.exceeds(term, little));
-      const double chance = visited ? offer(term) : subset_.has(term);
-      if (sums) sums->probability[term] += chance;
-      if (sums && all) sums->z[term] += z_;
+    // A term that shows little is seldom visited, whether it is in or out.
+    const bool all = number % kVisitAll == 0;
+    if (all) {
+      visited_.resize(problem_.terms.count());
+      std::iota(visited_.begin(), visited_.end(), 0);
+    } else {
+      subset_.find_exceeding(kLittle / freedom(), visited_);
+    }
+    if (sums) {  // a visit replaces this count by the term's chance
+      for (const Index term : terms()) sums->probability[term] += 1;
+    }
+    // The terms that are in come last in that list, and a fixed order would favour their rivals.
+    std::sort(visited_.begin(), visited_.end());
+    std::rotate(visited_.begin(), visited_.begin() + random_.below(Index(visited_.size())),
+                visited_.end());
+    for (const Index term : visited_) {
+      const double before = subset_.has(term), chance = offer(term);
+      if (sums) sums->probability[term] += chance - before;
+      if (sums && all) sums->z[term] += kVisitAll * z_;
     }
     learn_priors();
   }
@@ -99,8 +110,9 @@ class Selector {
     subset_.remove(chosen);
     double total = 0;
     Slab::Parts parts;
-    for (Index term = 0; term < problem_.terms.count(); ++term) {
-      if (!subset_.exceeds(term, least) || subset_.has(term)) continue;
+    subset_.find_exceeding(least, visited_);
+    for (const Index term : visited_) {
+      if (subset_.has(term)) continue;
       const double weight = odds(term, parts);
       if (random_.uniform() * (total += weight) < weight) {
         chosen = term;
@@ -179,6 +191,7 @@ class Selector {
   Subset subset_;
   Slab slab_;
   std::vector<std::uint8_t> parts_;
+  std::vector<std::int32_t> visited_;
   Index most_terms_;
   double variables_ = 0, odds_;
   float z_ = 0;  // of the term that was last looked at
@@ -213,7 +226,7 @@ SelectionFit fit_selection(const SelectionProblem& problem, Index chains, Index 
   const double share = 1 / double(fit.n_draws);
   for (const SelectionFit& part : parts) {
     fit.probability += share * part.probability, fit.effect += share * part.effect;
-    fit.z += 4 * share * part.z;
+    fit.z += share * part.z;
     fit.draws.insert(fit.draws.end(), part.draws.begin(), part.draws.end());
     fit.terms.insert(fit.terms.end(), part.terms.begin(), part.terms.end());
   }

@@ -83,6 +83,23 @@ void Subset::refresh() {
   for (const Index term : held) add(term);
 }
 
+void Subset::find_exceeding(float square, std::vector<std::int32_t>& found) const {
+  const float level = square * fit_.residual_squares();
+  found.resize(terms_->count());
+  Index count = 0;
+  for (Index term = 0; term < terms_->count(); ++term) {  // with no branch, as few pass
+    found[count] = std::int32_t(term);
+    count += (products_[term] * products_[term] > level * left_[term]) & !inside_[term];
+  }
+  found.resize(count);
+  for (Index place = 0; place < fit_.size(); ++place) {
+    const Partial own = fit_.inside(place);
+    if (own.product * own.product > square * own.response * own.predictor) {
+      found.push_back(fit_.predictors[place]);
+    }
+  }
+}
+
 Partial Subset::partial(Index term) const {
   if (has(term)) return fit_.inside(fit_.place_of(term));
   const float product = products_[term], left = left_[term];

@@ -23,10 +23,8 @@ class Subset {
   // What a term shows, given the others in the subset. A term that they explain shows nothing.
   Partial partial(Index term) const;
 
-  // A quick look at the square of that partial correlation, for a term outside the subset.
-  bool exceeds(Index term, float square) const {
-    return products_[term] * products_[term] > square * left_[term] * fit_.residual_squares();
-  }
+  // The terms, in the subset or not, for which the square of that partial correlation exceeds this.
+  void find_exceeding(float square, std::vector<std::int32_t>& found) const;
 
   bool has(Index term) const { return inside_[term]; }
   const Regression& fit() const { return fit_; }
