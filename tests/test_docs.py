@@ -2,6 +2,7 @@
 
 import re
 import shlex
+import shutil
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -22,8 +23,11 @@ def pages_with(text):
 
 
 @pages_with("```python")
-def test_python_examples(page, tmp_path, monkeypatch):
+def test_python_examples(page, tmp_path, monkeypatch, request):
     monkeypatch.chdir(tmp_path)
+    for name in set(re.findall(r'"(tools/[\w.]+)"', PAGES[page])):
+        (tmp_path / "tools").mkdir(exist_ok=True)
+        shutil.copyfile(request.getfixturevalue("data") / name, tmp_path / name)
     names = {"__name__": "__main__"}
     for code in re.findall(r"```python\n(.*?)```", PAGES[page], re.DOTALL):
         for extra in "torch", "distributed":
@@ -37,7 +41,8 @@ def test_python_examples(page, tmp_path, monkeypatch):
 @pages_with("\nordhinge ")
 def test_commands(page, data, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    for line in re.findall(r"^ordhinge ((?:demo|\w+ \S+\.).*)", PAGES[page], re.MULTILINE):
+    text = PAGES[page].replace("\\\n", " ")  # a command may go on over several lines
+    for line in re.findall(r"^ordhinge ((?:demo|\w+ \S+\.).*)", text, re.MULTILINE):
         words = [
             str(data / word) if (data / word).is_file() else word for word in shlex.split(line)
         ]

@@ -108,6 +108,7 @@ def test_subnetworks(net, tmp_path):
         assert part.nodes.degree.to_dict() == dict(expected.degree)
         assert part.nodes.module.equals(net.nodes.module[part.names])
         assert part.with_fdr(0.001).edges.empty and "holds for the whole" in part.summary()
+    net.subnetwork("otu7").save(tmp_path, formats=[])
     net.subnetwork(module=2).save(tmp_path)
     assert pd.read_csv(tmp_path / "modules.csv").module.tolist() == [2]
 

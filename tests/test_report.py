@@ -169,11 +169,15 @@ def test_a_comparison_can_be_explored(opened, comparison):
 
 def test_factors_left_out_and_other_rules(opened, study):
     table = study[0].assign(**{"<b>rare": 0})
-    page = opened(oh.infer_network(table, hidden_factors=1))
+    whole = oh.infer_network(table, hidden_factors=1)
+    page = opened(whole)
     assert column(page, "#left-out", 2) == ["<b>rare"] and column(page, "#factors", 1) == [
         "factor_1"
     ]
     assert page.evaluate("document.querySelector('#factors img').naturalWidth") > 500
+    page = opened(whole.subnetwork(["e", "f", "g"]))
+    assert sorted(column(page, "#nodes", 1)) == ["e", "f", "g"]
+    assert "10 of 11 variables" in page.text_content("#methods")
     net = oh.infer_network(table, rule="gaps")
     page = opened(net)
     assert page.is_hidden("#rate") and page.evaluate("edges.length") == len(net.edges)

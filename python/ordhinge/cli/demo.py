@@ -8,8 +8,10 @@ import pandas as pd
 
 import ordhinge
 from ordhinge._output import staged_file, write_csv
-from ordhinge.cli.network import report
+from ordhinge.cli import network
 from ordhinge.cli.options import add_knockoff_arguments, knockoff_options
+
+OUTPUTS = network.OUTPUTS
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -27,7 +29,7 @@ def run(args: Namespace) -> None:
     start = time.perf_counter()
     net = infer_network(table, **knockoff_options(args))
     seconds = time.perf_counter() - start
-    report(net, args)
+    network.report(net, args)
     with staged_file(args.out / "demo_table.csv") as path:
         write_csv(table, path)
     scores = truth.compare(net.adjacency)

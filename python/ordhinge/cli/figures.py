@@ -15,14 +15,16 @@ from ordhinge.cli.options import given
 from ordhinge.cli.reading import Samples
 from ordhinge.network.nodes import NODE_MEASURES
 
-FORMATS = "png", "svg", "pdf"
 SHARED_OUTPUTS = "report.html", "factors.csv", "loadings.csv", "factors.png"
 
 
 def add_figure_arguments(parser: ArgumentParser) -> None:
     group = parser.add_argument_group("the figure")
     group.add_argument(
-        "--formats", nargs="+", choices=FORMATS, help="the file types of figures (default: png)"
+        "--formats",
+        nargs="+",
+        choices=("png", "svg", "pdf"),
+        help="the file types of figures (default: png)",
     )
     group.add_argument(
         "--color-by",

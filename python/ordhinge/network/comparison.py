@@ -90,13 +90,13 @@ class Comparison:
         return matrix
 
     def with_fdr(self, fdr: float) -> Self:
-        """The same comparison cut at another false discovery rate, with no new fit."""
+        """The same comparison cut at another false discovery rate, `fdr`, with no new fit."""
         networks = {level: net.with_fdr(fdr) for level, net in self.networks.items()}
         settings = self.settings | {"fdr": check_share(fdr, "fdr")}
         return replace(self, pooled=self.pooled.with_fdr(fdr), networks=networks, settings=settings)
 
     def plot(self, **options: Any) -> Any:
-        """Draw the two networks side by side; see `ordhinge.plot.comparison`."""
+        """Draw the two networks side by side, with the `options` of `ordhinge.plot.comparison`."""
         from ordhinge.plot.networks import comparison
 
         return comparison(self, **options)
@@ -106,7 +106,7 @@ class Comparison:
     ) -> None:
         """Write the differences and each group's network, with a figure and `report.html`.
 
-        The parameters are those of `Network.save`.
+        `folder`, `formats` and `options` are as in `Network.save`.
         """
         from ordhinge.network.export import save_comparison
 

@@ -191,7 +191,7 @@ class Network:
         return Subnetwork.of(self, choose(self, names, module, taxon))
 
     def with_fdr(self, fdr: float) -> Self:
-        """The same network cut at another false discovery rate, with no new fit."""
+        """The same network cut at another false discovery rate, `fdr`, with no new fit."""
         if self.settings["rule"] != "fdr":
             raise ValueError(f"rule={self.settings['rule']!r} gives no q-values; use rule='fdr'.")
         pairs = self.pairs.assign(selected=self.pairs["q_value"] <= check_share(fdr, "fdr"))
@@ -208,7 +208,7 @@ class Network:
         return to_graph(self)
 
     def plot(self, **options: Any) -> Any:
-        """Draw the network; see `ordhinge.plot.network`."""
+        """Draw the network, with the `options` of `ordhinge.plot.network`."""
         from ordhinge.plot.networks import network
 
         return network(self, **options)

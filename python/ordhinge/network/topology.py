@@ -10,7 +10,7 @@ import rustworkx
 
 HUB_SHARE = 0.05  # the hubs are this share of the nodes, those with the most edges
 _HIGH_ZI, _HIGH_PI = 2.5, 0.62  # Olesen et al. (2007), The modularity of pollination networks
-_PARALLEL_FROM = 3000  # nodes; a smaller graph takes well under a second on one thread
+_PARALLEL_FROM = 1500  # nodes; a smaller graph takes well under a second on one thread
 
 
 def find_modules(size: int, ends: np.ndarray) -> np.ndarray:
@@ -36,14 +36,26 @@ def centralities(size: int, ends: np.ndarray, weights: np.ndarray) -> pd.DataFra
             graph, parallel_threshold=_PARALLEL_FROM
         ),
         "closeness": rustworkx.graph_closeness_centrality(graph, parallel_threshold=_PARALLEL_FROM),
-        # Two parts of nearly equal density take many steps to tell apart, but each step is cheap.
-        "eigenvector": rustworkx.graph_eigenvector_centrality(graph, max_iter=10**8, tol=1e-8),
     }
     table = pd.DataFrame({name: dict(values.items()) for name, values in found.items()})
     table.insert(0, "strength", np.bincount(ends.ravel(), sizes.repeat(2), size))
-    leading = table["eigenvector"].where(table["closeness"] > 0, 0)
+    leading = np.where(table["closeness"] > 0, _leading_vector(graph, ends), 0)
     table["eigenvector"] = (leading / (leading.max() or 1)).round(4)
     return table.round(12)  # threads add up their paths in any order
+
+
+def _leading_vector(graph: rustworkx.PyGraph, ends: np.ndarray) -> np.ndarray:
+    size = graph.num_nodes()
+    try:
+        found = rustworkx.graph_eigenvector_centrality(graph, max_iter=3000, tol=1e-11)
+        return np.array([found[node] for node in range(size)])
+    except rustworkx.FailedToConverge:  # long chains need Lanczos's method, which is slow to import
+        from scipy.sparse import coo_array
+        from scipy.sparse.linalg import eigsh
+
+        half = coo_array((np.ones(len(ends)), tuple(ends.T)), (size, size)).tocsr()
+        _, vectors = eigsh(half + half.T, 1, which="LA", v0=np.ones(size), ncv=60, tol=1e-10)
+        return abs(vectors[:, 0])
 
 
 def _graph(size: int, ends: np.ndarray) -> rustworkx.PyGraph:

@@ -63,6 +63,7 @@ def hidden_factors(net: "Network", *, most: int = 4, ax: np.ndarray | None = Non
         if net.table.metadata is None or columns.empty:
             right.hist(net.factors[factor], bins=25, histtype="stepfilled", color=BLUE)
             right.set(xlabel=factor, ylabel="samples")
+            right.locator_params(axis="y", integer=True)
         else:
             _against(right, net.table.metadata[columns.index[0]], net.factors[factor])
             right.set_title(f"R² {columns.iloc[0]:.2f}", loc="right", y=1, fontsize=10)

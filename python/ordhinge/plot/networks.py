@@ -258,7 +258,7 @@ class _Panel:
 
     def _width(self, share: Any) -> Any:
         """A node's diameter in points. Its area grows with `share`."""
-        return min(self.unit, 14) * np.sqrt(0.2 + 0.7 * share)
+        return min(self.unit, 11) * np.sqrt(0.2 + 0.7 * share)
 
     def add_title(self, text: str) -> None:
         self.ax.set_title(text, loc="left", x=0.03, y=1, fontsize=9)
@@ -284,7 +284,7 @@ class _Panel:
                 handles += [Line2D([], [], ls="", label=literal(title, 28)), *entries]
         legend = self.ax.legend(
             handles,
-            [str(handle.get_label()) for handle in handles],
+            ["-"] * len(handles),  # matplotlib before 3.10 drops a label that starts with "_"
             loc="upper left",
             bbox_to_anchor=(1, 1),
             frameon=False,
@@ -293,5 +293,5 @@ class _Panel:
             labelspacing=0.55,
             handletextpad=0.7,
         )
-        for k in headings:
-            legend.get_texts()[k].set_fontweight("bold")
+        for k, text in enumerate(legend.get_texts()):
+            text.set(text=handles[k].get_label(), weight="bold" if k in headings else "normal")

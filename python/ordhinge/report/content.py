@@ -62,6 +62,7 @@ def _shared(
         "name": scene.nodes.index.tolist(),
         "label": [shortened(label, 60) for label in scene.labels],
         "taxonomy": scene.nodes["taxonomy"].tolist() if "taxonomy" in scene.nodes else [],
+        "module": scene.nodes["module"].tolist(),
         "x": places.real.tolist(),
         "y": (-places.imag).tolist(),
         "colour": np.where(scene.shown, scene.colours.values, "#FFFFFF").tolist(),
@@ -134,7 +135,7 @@ def _with_unlinked(places: np.ndarray, ends: list[list[int]]) -> np.ndarray:
     rows = (start + 4 * complex(k % in_row, -(k // in_row)) for k in count())
 
     def place(node: int, near: complex) -> None:
-        spiral = (near + np.sqrt(1 + k / 3) * np.exp(2.4j * k) for k in count())
+        spiral = (near + np.sqrt(3 + k / 3) * np.exp(2.4j * k) for k in count())
         places[node] = next(cell for cell in map(np.round, spiral) if cell not in taken)
         taken.add(places[node])
 

@@ -146,7 +146,8 @@ function draw() {
   const lines = rows.map((k) => {
     const [[from, to], value] = [view.ends[k], valueOf(view, k)];
     const color = data.colours[value < 0 ? "negative" : "positive"];
-    const opacity = !touches([from, to]) ? 0.06 : lit || rows.length < 1000 ? 0.75 : 0.4;
+    const isPale = !lit && rows.length > 300 && data.nodes.module[from] !== data.nodes.module[to];
+    const opacity = !touches([from, to]) ? 0.06 : isPale ? 0.2 : 0.75;
     return { from, to, width: 1 + (5 * Math.abs(value)) / strongest, dashes: value < 0 && [10, 8], color: { color, opacity } };
   });
 
@@ -189,7 +190,7 @@ function legend() {
     line(`3px solid ${data.colours.positive}`, state.view.signs[0]),
     line(`3px dashed ${data.colours.negative}`, state.view.signs[1]),
     isComparison ? line(`9px solid ${data.colours.differs}`, "differs between the groups") : "",
-    element("h3", {}, colour && `Colour: ${colour}`),
+    element("h3", {}, entries.length ? `Colour: ${colour}` : ""),
     ...entries.map(([text, background]) => entry("dot", { background }, text)),
     element("h3", {}, size && `Size: ${size}`),
   ];
