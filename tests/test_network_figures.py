@@ -1,5 +1,6 @@
 """What the figure of a network shows, and that it can be read."""
 
+import pkgutil
 from itertools import combinations
 
 import numpy as np
@@ -118,3 +119,9 @@ def test_hidden_factors_are_drawn_against_the_metadata():
     assert max(bar.get_width() for bar in bars.patches) == net.loadings.factor_1.max()
     assert points.get_xlabel() == "ph"
     np.testing.assert_array_equal(points.lines[0].get_xydata(), np.c_[ph, net.factors])
+
+
+def test_no_plot_is_hidden_by_a_module_of_its_name():
+    modules = {module.name for module in pkgutil.iter_modules(oh.plot.__path__)}
+    assert not modules & set(oh.plot.__all__)
+    assert all(callable(getattr(oh.plot, name)) for name in oh.plot.__all__)

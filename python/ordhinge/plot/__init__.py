@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from ordhinge.plot.selection import detection_rates as detection_rates
     from ordhinge.plot.selection import statistics as statistics
 
+# No function may have a module's name, which importing that module would bind here.
 _HOMES = {
     "calibration": "calibration_curve",
     "class_probabilities": "ordinal",
@@ -44,9 +45,7 @@ __all__ = [*_HOMES]
 
 def __getattr__(name: str) -> Any:
     if name in _HOMES:
-        # Importing a module binds its name here, which would hide a function of the same name.
-        globals()[name] = getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
-        return globals()[name]
+        return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
 
