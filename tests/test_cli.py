@@ -80,7 +80,7 @@ def test_select(run, patients):
 
 
 def test_network_with_metadata(run, reads, tmp_path):
-    assert "read counts" in run("network otus.tsv --out plain")
+    assert "read counts" in run("network otus.tsv --hidden-factors 0 --out plain")
     out = run("network otus.tsv --metadata metadata.csv --covariates ph --seed 5 --out adjusted")
     assert "119 of 120 samples" in out and "Adjusted for ph" in out
     assert len(pd.read_csv("adjusted/edges.csv")) < len(pd.read_csv("plain/edges.csv")) / 2
@@ -90,7 +90,7 @@ def test_network_with_metadata(run, reads, tmp_path):
     record = json.loads((tmp_path / "adjusted/settings.json").read_text())
     assert record["settings"]["random_state"] == 5
     assert "no < yes" in run("select otus.tsv --metadata metadata.csv --target acid")
-    assert "not be used" in run("network otus.tsv --metadata metadata.csv", 1)
+    assert "it follows ph" in run("network otus.tsv --metadata metadata.csv")
 
 
 def test_demo(run, tmp_path):

@@ -10,7 +10,7 @@ namespace ordhinge::latent {
 namespace {
 
 constexpr Index kRound = 40;       // sweeps between two looks at the chains' agreement
-constexpr Index kRecordEvery = 8;  // for the factors and the degrees
+constexpr Index kRecordEvery = 8;  // for the factors
 
 // A chain, and the sums over its sweeps.
 struct Recorded {
@@ -37,21 +37,22 @@ struct Recorded {
   }
 
   // The factors turn from sweep to sweep, so they are first turned towards `reference`.
-  void record_nodes(const Eigen::MatrixXf& reference) {
+  void record_factors(const Eigen::MatrixXf& reference) {
+    const Factors& drawn = chain.structure.factors;
+    if (drawn.hidden() == 0) return;
+    const Eigen::MatrixXf scores = drawn.hidden_scores(), overlap = scores.transpose() * reference;
+    Eigen::MatrixXf square = overlap.transpose() * overlap;
+    square.diagonal().array() += 1e-6f;
+    const Eigen::SelfAdjointEigenSolver<Eigen::MatrixXf> eigen(square);
+    const Eigen::MatrixXf turn = overlap * eigen.operatorInverseSqrt();  // the nearest rotation
+    const Eigen::RowVectorXf spreads =
+        chain.latent().matrix().colwise().norm() / std::sqrt(float(drawn.freedom()));
+    factors += scores * turn;
+    loadings += turn.transpose() * drawn.hidden_loadings() * spreads.cwiseInverse().asDiagonal();
+  }
+
+  void record_degrees() {
     const Graph& graph = chain.structure.graph;
-    const Eigen::MatrixXf scores = chain.structure.factors.hidden_scores();
-    if (scores.cols()) {
-      const Eigen::MatrixXf overlap = scores.transpose() * reference;
-      const Eigen::SelfAdjointEigenSolver<Eigen::MatrixXf> eigen(
-          Eigen::MatrixXf(overlap.transpose() * overlap +
-                          1e-6f * Eigen::MatrixXf::Identity(scores.cols(), scores.cols())));
-      const Eigen::MatrixXf turn = overlap * eigen.operatorInverseSqrt();  // the nearest rotation
-      factors += scores * turn;
-      const Eigen::RowVectorXf spreads = chain.latent().matrix().colwise().norm() /
-                                         std::sqrt(float(chain.structure.factors.freedom()));
-      loadings += turn.transpose() * chain.structure.factors.hidden_loadings() *
-                  spreads.cwiseInverse().asDiagonal();
-    }
     const auto real = [&](Index k) { return k < graph.variables(); };
     for (Index j = 0; j < graph.variables(); ++j) {
       const auto& neighbours = graph.node(j).predictors;
@@ -141,7 +142,8 @@ NetworkFit fit_network(const Problem& problem, const std::vector<Proposal>& prop
       for (Index sweep = 0; sweep < round; ++sweep) {
         chains[c].chain.sweep(false);
         chains[c].record_pairs();
-        if (sweep % kRecordEvery == 0) chains[c].record_nodes(reference);
+        chains[c].record_degrees();
+        if (sweep % kRecordEvery == 0) chains[c].record_factors(reference);
         execution.advance();
         execution.check();
       }

@@ -11,7 +11,7 @@ from ordhinge.latent.decoys import decoy_rows
 from ordhinge.latent.model import adjusted, orthonormal
 from ordhinge.latent.subjects import Subjects, clumping
 
-_MOST_CELL_SWEEPS, _SWEEPS = 1e8, (160, 1200)
+_MOST_CELL_SWEEPS, _SWEEPS = 1.5e8, (200, 1200)
 
 
 @dataclass(frozen=True)
