@@ -69,7 +69,8 @@ def test_blanks_and_unordered_labels(run, patients, command):
     patients.iloc[:4, -1], patients.iloc[3:5, 2] = "", "?"
     patients.to_csv("blanks.csv")
     words = f"{command} blanks.csv --target grade --classes low,medium,high"
-    assert "'c' (2), 'grade' (4)" in run(words, 1)
+    # A selection takes blank predictors, so only the outcome's stop it.
+    assert ("in 'grade' (4)" if command == "select" else "'c' (2), 'grade' (4)") in run(words, 1)
     assert "5 of 150 samples" in run(f"{words} --drop-missing")
 
 
@@ -90,7 +91,7 @@ def test_network_with_metadata(run, reads, tmp_path):
     record = json.loads((tmp_path / "adjusted/settings.json").read_text())
     assert record["settings"]["random_state"] == 5
     assert "no < yes" in run("select otus.tsv --metadata metadata.csv --target acid")
-    assert "it follows ph" in run("network otus.tsv --metadata metadata.csv")
+    assert "follows ph" in run("network otus.tsv --metadata metadata.csv --hidden-factors 1")
 
 
 def test_demo(run, tmp_path):

@@ -95,6 +95,7 @@ def test_a_forked_child_can_use_threads():
 
 def test_progress_is_shown_on_request(capsys):
     oh.infer_network(regression(40, 6)[0], progress=True)
-    assert "30/30" in capsys.readouterr().err
+    shown = capsys.readouterr().err
+    assert "12/12" in shown and "3200/3200" in shown  # the paths, and then the chains' sweeps
     oh.infer_network(regression(40, 6)[0])
     assert capsys.readouterr().err == ""

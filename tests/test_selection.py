@@ -158,6 +158,16 @@ def test_near_copies_form_a_set_and_a_proxy_shows_only_on_its_own():
     assert titles[0] == "x1" and titles[1].endswith("(set 1)") and len(titles) == 2
 
 
+def test_a_very_wide_table_is_screened_and_keeps_its_near_copies():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(200, 3500))
+    y = planted(rng, X, [2, 2])
+    X[:, -1] = X[:, 0] + 0.01 * rng.normal(size=200)
+    results = oh.KnockoffSelector(fdr=0.05).fit(X, y).results_
+    assert results.index[results["selected"]].tolist() == ["x1"]
+    assert results.index[results["set"] > 0].tolist() == ["x0", "x3499"]
+
+
 @pytest.mark.parametrize("wild", [50, 1e12])
 def test_one_wild_value_neither_hides_nor_makes_a_selection(wild):
     rng = np.random.default_rng(0)

@@ -149,7 +149,7 @@ py::dict network(const py::object& model, const Array<std::int32_t>& ends,
 
 py::dict selection(const Array<std::uint8_t>& outcome, const py::object& terms,
                    const py::object& covariates, const py::object& subjects, Index real_terms,
-                   const Array<float>& shares, float clumping,
+                   double variables, const Array<float>& shares, float clumping,
                    const Array<std::int32_t>& first_terms, Index chains, Index sweeps,
                    std::uint64_t seed, int threads, const py::object& progress) {
   SelectionProblem problem;
@@ -163,9 +163,10 @@ py::dict selection(const Array<std::uint8_t>& outcome, const py::object& terms,
   const Index p = problem.terms.count();
   problem.shares = vector_of(shares, p, "There must be one share a term.");
   require_below(first_terms, p, "A term is out of range.");
-  require(real_terms > 0 && real_terms <= p && clumping >= 1 && chains > 0 && sweeps > 0,
+  require(variables > 0 && real_terms > 0 && real_terms <= p && clumping >= 1 && chains > 0 &&
+              sweeps > 0,
           "The selection's options are out of range.");
-  problem.real_terms = real_terms, problem.clumping = clumping;
+  problem.real_terms = real_terms, problem.variables = variables, problem.clumping = clumping;
   problem.first_terms.assign(first_terms.data(), first_terms.data() + first_terms.size());
   const SelectionFit fit = run_released(threads, progress, [&](Execution& execution) {
     return fit_selection(problem, chains, sweeps, seed, execution);
@@ -186,8 +187,8 @@ void bind_latent(py::module_ module) {
              "combine"_a, "drops_factors"_a, "most_sweeps"_a, "tolerance"_a, "seed"_a, "threads"_a,
              "progress"_a);
   module.def("selection", selection, "outcome"_a, "terms"_a, "covariates"_a, "subjects"_a,
-             py::kw_only(), "real_terms"_a, "shares"_a, "clumping"_a, "first_terms"_a, "chains"_a,
-             "sweeps"_a, "seed"_a, "threads"_a, "progress"_a);
+             py::kw_only(), "real_terms"_a, "variables"_a, "shares"_a, "clumping"_a,
+             "first_terms"_a, "chains"_a, "sweeps"_a, "seed"_a, "threads"_a, "progress"_a);
 }
 
 }  // namespace ordhinge::latent

@@ -24,8 +24,7 @@ class Selector {
         parts_(problem.terms.count()),
         most_terms_(std::clamp<Index>((problem.rows - problem.covariates.count()) / 3, 1,
                                       kMostPredictors)) {
-    for (Index j = 0; j < problem.real_terms; ++j) variables_ += problem.shares[j];
-    odds_ = 1 / variables_;
+    odds_ = 1 / problem.variables;
     observation_.fit(columns_[kMean], 1);
     draw_latent(1);
     for (const Index term : problem.first_terms) offer(term);
@@ -129,7 +128,8 @@ class Selector {
       if (term < problem_.real_terms) ++counts[parts_[term]], ++held;
     }
     slab_.learn(counts, random_);
-    odds_ = random_.gamma(held + 1) / random_.gamma(std::max(1.1 * variables_ - held, 0.0) + 2);
+    odds_ =
+        random_.gamma(held + 1) / random_.gamma(std::max(1.1 * problem_.variables - held, 0.0) + 2);
   }
 
   // Draws the coefficients, and then the latent values.
@@ -193,7 +193,7 @@ class Selector {
   std::vector<std::uint8_t> parts_;
   std::vector<std::int32_t> visited_;
   Index most_terms_;
-  double variables_ = 0, odds_;
+  double odds_;
   float z_ = 0;  // of the term that was last looked at
 };
 

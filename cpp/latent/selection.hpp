@@ -15,8 +15,9 @@ struct SelectionProblem {
   Columns covariates;  // whitened and orthonormal; the first is the intercept
   Columns terms;       // whitened, and less their fit on the covariates; the last may be decoys
   Index real_terms = 0;
-  const float* shares = nullptr;          // each term's share of its variable's prior odds
-  float clumping = 1;                     // the rows are worth their number over this
+  double variables = 0;           // that the terms stand for, with any that were screened out
+  const float* shares = nullptr;  // each term's share of its variable's prior odds
+  float clumping = 1;             // the rows are worth their number over this
   std::vector<std::int32_t> first_terms;  // where the chains start
 };
 

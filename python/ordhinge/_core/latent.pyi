@@ -33,6 +33,7 @@ def selection(
     subjects: Subjects,
     *,
     real_terms: int,
+    variables: float,
     shares: np.ndarray,
     clumping: float,
     first_terms: np.ndarray,

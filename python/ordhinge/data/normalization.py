@@ -15,7 +15,7 @@ NORMALIZATIONS = ("auto", "size_factor", "clr", "none")
 SKEWED = 0.6  # the coefficient of variation that abundances exceed and most measurements do not
 _ACTIONS = {
     "size_factor": "Each sample was adjusted for its size factor",
-    "clr": "Each sample was turned into centred log-ratios",
+    "clr": "Only the log-ratios within each sample were used",
     "none": "Values were used as they are",
 }
 
@@ -112,9 +112,3 @@ def are_scaled_counts(values: np.ndarray) -> bool:
 def in_reads(values: np.ndarray) -> np.ndarray:
     """Proportions as counts: where some are zero, a sample's smallest is about one read."""
     return np.rint(values / values.min(1, where=values > 0, initial=np.inf, keepdims=True))
-
-
-def over_geometric_mean(values: np.ndarray) -> np.ndarray:
-    """Each sample over the geometric mean of its values above zero."""
-    logs = np.sort(np.log(np.where(values > 0, values, 1)), axis=1)  # added in a fixed order
-    return values / np.exp(logs.sum(axis=1) / (values > 0).sum(axis=1).clip(1))[:, None]

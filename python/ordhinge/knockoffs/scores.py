@@ -10,7 +10,7 @@ import numpy as np
 
 from ordhinge._backend import core
 from ordhinge.data.classes import RESPONSE_CUTS, SCORE_CUTS, cut_into_classes
-from ordhinge.data.normalization import in_reads, over_geometric_mean
+from ordhinge.data.normalization import in_reads
 
 _CURVED_FROM = 40  # samples needed to adjust for the size factor's square too
 
@@ -56,7 +56,8 @@ def find_latent(
 def _comparable_values(values: np.ndarray, normalization: str) -> np.ndarray:
     """Values whose order within a column is what counts. A zero stays a zero."""
     if normalization == "clr":
-        changed = over_geometric_mean(values)
+        logs = np.log(np.where(values > 0, values, 1))
+        changed = values / np.exp(logs.sum(axis=1) / (values > 0).sum(axis=1).clip(1))[:, None]
     elif normalization == "size_factor" and not values.all() and np.any(values != np.rint(values)):
         changed = in_reads(values)
     else:

@@ -12,7 +12,6 @@ from ordhinge.data.normalization import (
     Normalization,
     are_scaled_counts,
     in_reads,
-    over_geometric_mean,
 )
 from ordhinge.latent.decoys import decoy_rows
 from ordhinge.latent.order import canonical_order
@@ -163,11 +162,8 @@ def adjusted(values: np.ndarray, basis: np.ndarray) -> np.ndarray:
 def _comparable(values: np.ndarray, normalization: Normalization) -> tuple[np.ndarray, bool]:
     """Variables x samples, where only the order in a row matters; and whether they are counts."""
     changed, counted = values, normalization.counts
-    if normalization.method == "clr":
-        changed, counted = over_geometric_mean(values), False
-    elif normalization.relative and not counted and are_scaled_counts(np.nan_to_num(values)):
+    if normalization.relative and not counted and are_scaled_counts(np.nan_to_num(values)):
         changed, counted = in_reads(values), True
-    if changed is not values:
         changed = np.where(np.nanmax(changed, axis=0) > np.nanmin(changed, axis=0), changed, values)
     return np.ascontiguousarray(changed.T), counted
 

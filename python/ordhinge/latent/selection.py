@@ -7,11 +7,13 @@ import numpy as np
 
 from ordhinge._backend import core, progress_bar
 from ordhinge.data.classes import BLANK, SCORE_CUTS, cut_into_classes
+from ordhinge.knockoffs.draws import draw_seed
 from ordhinge.latent.decoys import decoy_rows
 from ordhinge.latent.model import adjusted, orthonormal
 from ordhinge.latent.subjects import Subjects, clumping
 
 _MOST_CELL_SWEEPS, _SWEEPS = 1.5e8, (200, 1200)
+_MOST_TERMS = 3000  # a wider table is screened first, by a short run on all of it
 
 
 @dataclass(frozen=True)
@@ -59,7 +61,7 @@ class Regression:
         fitted, ratio, firsts = self, 1.0, sizes.cumsum() - sizes
         for _ in range(6):
             fitted = self._whitened(Subjects.of_levels(sizes, ratio))
-            residuals = fitted._run(fitted.terms, first_terms, 1, 2, 32, 0, threads)["residuals"]
+            residuals = fitted._run(fitted.terms, self.shares, first_terms, threads)["residuals"]
             levels = np.mean(np.add.reduceat(residuals, firsts, axis=1) ** 2, axis=0) / sizes
             within = (np.sum(residuals**2) / len(residuals) - levels.sum()) / (
                 sizes.sum() - len(sizes)
@@ -73,8 +75,8 @@ class Regression:
 
     def null_residuals(self, threads: int) -> np.ndarray:
         """The outcome's expected latent residuals, given the covariates alone."""
-        nothing = replace(self, shares=np.ones(1))
-        found = nothing._run(np.zeros((1, len(self.outcome))), np.empty(0), 1, 16, 32, 0, threads)
+        nothing = np.zeros((1, len(self.outcome)))
+        found = self._run(nothing, np.ones(1), np.empty(0), threads, chains=16)
         return adjusted(found["residuals"].mean(axis=0, dtype=float)[None], self.covariates)[0]
 
     def sample(
@@ -90,39 +92,68 @@ class Regression:
         chosen = rng.permutation(p)[: max(50, p // 8)]
         decoys = np.array([self.raw_terms[j, decoy_rows(n, self.sizes, rng)] for j in chosen])
         terms = np.vstack([self.terms, adjusted(self.subjects.whiten(decoys), self.covariates)])
-        wider = replace(self, shares=np.r_[self.shares, self.shares[chosen]])
-        chains, sweeps = core.latent.CHAINS, int(np.clip(_MOST_CELL_SWEEPS / terms.size, *_SWEEPS))
-        seed = int(rng.integers(2**63))
-        with progress_bar(chains * sweeps, "sweep", progress) as report:
-            found = wider._run(
-                terms, first_terms, tempering, chains, sweeps, seed, threads, p, report
+        shares, kept = np.r_[self.shares, self.shares[chosen]], np.arange(len(terms))
+        options = {"clumping": tempering, "seed": draw_seed(rng)}
+        found = {
+            "probability": np.zeros(len(terms)),
+            "effect": np.zeros(len(terms)),
+            "z": np.zeros(len(terms)),
+        }
+        if p > _MOST_TERMS:
+            # A term stays if it shows something given the others or, like a near-copy, on its own.
+            found["z"] = self._run(terms, shares, first_terms, threads, real_terms=p, **options)[
+                "z"
+            ]
+            alone = np.einsum("ji,i->j", terms, self.null_residuals(threads).astype(np.float32))
+            best = (
+                np.argsort(-abs(z), kind="stable")[: _MOST_TERMS // 2] for z in (found["z"], alone)
             )
-        return found | {"decoys": chosen}
+            kept = np.unique(np.concatenate([first_terms, *best]))
+        chains, sweeps = (
+            core.latent.CHAINS,
+            int(np.clip(_MOST_CELL_SWEEPS / len(kept) / n, *_SWEEPS)),
+        )
+        with progress_bar(chains * sweeps, "sweep", progress) as report:
+            run = self._run(
+                terms[kept],
+                shares[kept],
+                kept.searchsorted(first_terms),
+                threads,
+                real_terms=int(np.sum(kept < p)),
+                chains=chains,
+                sweeps=sweeps,
+                progress=report,
+                **options,
+            )
+        for name, values in found.items():
+            values[kept] = run[name]
+        return run | found | {"terms": kept[run["terms"]], "decoys": chosen}
 
     def _run(
         self,
         terms: np.ndarray,
+        shares: np.ndarray,
         first_terms: np.ndarray,
-        tempering: float,
-        chains: int,
-        sweeps: int,
-        seed: int,
         threads: int,
-        real_terms: int | None = None,
-        report: Any = None,
+        **options: Any,
     ) -> dict[str, Any]:
+        """A short run, unless the core's `options` say otherwise."""
+        short: dict[str, Any] = {
+            "real_terms": len(terms),
+            "clumping": 1,
+            "chains": 2,
+            "sweeps": 32,
+            "seed": 0,
+            "progress": None,
+        }
         return core.latent.selection(
             self.outcome,
             terms,
             self.covariates,
             self.subjects,
-            real_terms=real_terms or len(terms),
-            shares=self.shares,
-            clumping=tempering,
+            variables=self.shares.sum(),
+            shares=shares,
             first_terms=first_terms,
-            chains=chains,
-            sweeps=sweeps,
-            seed=seed,
             threads=threads,
-            progress=report,
+            **short | options,
         )

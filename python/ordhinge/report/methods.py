@@ -10,7 +10,7 @@ from ordhinge.network.topology import HUB_SHARE
 
 _NORMALIZED = {
     "size_factor": "sequencing depth was adjusted for with a size factor for each sample",
-    "clr": "each sample was turned into centred log-ratios",
+    "clr": "only the log-ratios within each sample were used",
     "none": "values were not normalised",
 }
 _COMBINED = {
