@@ -1,11 +1,11 @@
 """The rules that score the terms of a selection. Each fills the same columns."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from ordhinge._inputs import FeatureEncoder, listing
+from ordhinge._inputs import FeatureEncoder
 from ordhinge.data.normalization import choose_normalization
 from ordhinge.knockoffs.change_points import select_in_each_path
 from ordhinge.knockoffs.scores import find_latent
@@ -13,24 +13,16 @@ from ordhinge.knockoffs.settings import Settings
 from ordhinge.knockoffs.sweep import Contests, run_sweep
 from ordhinge.latent.decoys import describe_decoys, q_values
 from ordhinge.latent.selection import Regression
-from ordhinge.latent.subjects import run_lengths
 from ordhinge.selection.marginal import marginal_q_values
-from ordhinge.selection.reads import FEWEST_TAXA, find_reads, free_of_depth
+from ordhinge.selection.prepare import Data, prepare
+from ordhinge.selection.reads import FEWEST_TAXA
 from ordhinge.selection.sets import CLEAR_LEAD, find_sets
-from ordhinge.selection.terms import Terms, fill_blanks, standardised
+from ordhinge.selection.terms import Terms, standardised
 
 COLUMNS = (
     *("selected", "rank", "sign", "effect", "probability", "q_value", "set", "marginal_q_value"),
     *("score", "frequency", "T", "T_knockoff", "W"),
 )
-
-
-class Data(NamedTuple):
-    encoder: FeatureEncoder
-    matrix: np.ndarray  # samples x the encoder's terms
-    codes: np.ndarray  # of the outcome
-    covariates: np.ndarray  # samples x terms
-    groups: np.ndarray | None
 
 
 class Scored(NamedTuple):
@@ -100,9 +92,7 @@ class LatentRule:
 
     def score(self, data: Data, rng: np.random.Generator) -> Scored:
         settings, threads = self.settings, self.settings.threads
-        terms, notes = Terms.of(data.matrix, data.encoder), list[str]()
-        covariates, left_out = self._free_of_depth(data, terms, notes)
-        regression, scales = _regression(data, terms, covariates, notes)
+        terms, regression, scales, notes, left_out = prepare(data, self.normalize, threads)
         p, n_columns = len(scales), data.encoder.n_columns
         contests = run_sweep(
             regression.terms.T,
@@ -117,18 +107,7 @@ class LatentRule:
         regression, tempering = regression.learn_subjects(first_terms, threads)
         found = regression.sample(first_terms, tempering, rng, threads, settings.progress)
 
-        # Only the columns that some draw had need a row.
-        real = found["terms"] < p
-        drawn, row = np.unique(terms.columns[found["terms"][real]], return_inverse=True)
-        held = np.zeros((len(drawn), found["n_draws"]), bool)
-        held[row, found["draws"][real]] = True
-        probability = np.bincount(terms.columns, found["probability"][:p], n_columns)
-        several = np.bincount(terms.columns)[drawn] > 1
-        probability[drawn[several]] = held[several].mean(axis=1)
-        probability = probability.clip(0, 1)
-        sets, own_terms = np.zeros(n_columns, int), data.encoder.term_columns.searchsorted(drawn)
-        sets[drawn] = find_sets(held, standardised(regression.terms[own_terms].astype(float))[0])
-
+        probability, sets = _by_column(found, terms, regression, data.encoder)
         decoys = found["probability"][p:]
         weight = n_columns / regression.shares[found["decoys"]].sum()
         # A near-copy with no clear lead does not ride in on the others' account.
@@ -147,17 +126,15 @@ class LatentRule:
             tempering,
             n_columns,
         )
-        effect, column = (
-            _effects(found["effect"][:p], scales, terms, data.encoder),
-            data.encoder.term_columns,
-        )
+        column = data.encoder.term_columns
+        effect = _effects(found["effect"][:p], scales, terms, data.encoder)
         effect /= np.maximum(probability[column], 1 / found["n_draws"])
         z = found["z"][terms.shown]
         columns = {
             "selected": selected[column],
             "rank": np.lexsort((-abs(z), -probability[column], q_value[column])).argsort() + 1,
             "sign": np.sign(np.where(effect == 0, z, effect)).astype(int),
-            "effect": np.where(np.isin(column, drawn), effect, np.nan),
+            "effect": np.where(effect != 0, effect, np.nan),
             "probability": probability[column],
             "q_value": q_value[column],
             "set": sets[column],
@@ -171,57 +148,24 @@ class LatentRule:
         }
         return Scored(columns, notes + contests.notes, left_out)
 
-    def _free_of_depth(
-        self, data: Data, terms: Terms, notes: list[str]
-    ) -> tuple[np.ndarray, dict[str, str]]:
-        """Replace any reads among the terms by scores. Returns the covariates, with the depth."""
-        if (reads := find_reads(data.matrix, data.encoder, self.normalize)) is None:
-            return data.covariates, {}
-        names, places = np.array(data.encoder.terms, object), np.flatnonzero(reads.terms)
-        freed = free_of_depth(
-            terms.values[places].T, list(names[places]), reads.normalization, self.settings.threads
-        )
-        terms.values[places] = freed.scores
-        notes.append(reads.normalization.reason)
-        if not reads.terms.all():
-            notes.append(
-                f"Not taken for reads, and left as they are: {listing(names[~reads.terms])}."
-            )
-        if freed.left_out:
-            notes.append(
-                f"{len(freed.left_out):,} of {len(places):,} taxa were left out as too rare."
-            )
-        return np.c_[data.covariates, freed.depth], freed.left_out
 
-
-def _regression(
-    data: Data, terms: Terms, covariates: np.ndarray, notes: list[str]
-) -> tuple[Regression, np.ndarray]:
-    """The model's inputs, and each term's standard deviation."""
-    values, scales = standardised(terms.values)
-    codes, covariates, sizes = data.codes, covariates.T, None
-    if (blank := np.isnan(terms.values)).any():
-        fill_blanks(values, blank, codes - codes.mean())
-        notes.append(f"{blank.sum():,} blank cells were predicted from the other variables.")
-    if data.groups is not None:
-        order = np.argsort(data.groups, kind="stable")
-        sizes, codes = run_lengths(data.groups[order]), codes[order]
-        values, covariates, firsts = values[:, order], covariates[:, order], sizes.cumsum() - sizes
-        if sizes.max() == 1:
-            sizes = None
-        elif np.array_equal(codes, np.repeat(codes[firsts], sizes)):
-            notes.append(
-                f"Each of the {len(sizes):,} groups has one outcome, so their means were used."
-            )
-            values, covariates = (
-                np.add.reduceat(part, firsts, axis=1) / sizes for part in (values, covariates)
-            )
-            values, shrunk = standardised(values)
-            codes, scales, sizes = codes[firsts], scales * shrunk, None
-        else:
-            notes.append(f"Each of the {len(sizes):,} groups has a level of its own.")
-    shares = 1 / np.bincount(terms.columns)[terms.columns]
-    return Regression.build(codes, values, shares, covariates, sizes), scales
+def _by_column(
+    found: dict[str, Any], terms: Terms, regression: Regression, encoder: FeatureEncoder
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each input column's probability that any of its terms matters, and its set."""
+    p, n_columns = len(terms.columns), encoder.n_columns
+    # Only the columns that some draw had need a row.
+    real = found["terms"] < p
+    drawn, row = np.unique(terms.columns[found["terms"][real]], return_inverse=True)
+    held = np.zeros((len(drawn), found["n_draws"]), bool)
+    held[row, found["draws"][real]] = True
+    probability = np.bincount(terms.columns, found["probability"][:p], n_columns)
+    several = np.bincount(terms.columns)[drawn] > 1
+    probability[drawn[several]] = held[several].mean(axis=1)
+    probability = probability.clip(0, 1)
+    sets, own_terms = np.zeros(n_columns, int), encoder.term_columns.searchsorted(drawn)
+    sets[drawn] = find_sets(held, standardised(regression.terms[own_terms].astype(float))[0])
+    return probability, sets
 
 
 def _effects(

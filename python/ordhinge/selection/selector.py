@@ -24,7 +24,8 @@ from ordhinge.data.join import follow_rows
 from ordhinge.data.normalization import NORMALIZATIONS
 from ordhinge.knockoffs.draws import check_draws, generator
 from ordhinge.knockoffs.settings import Settings
-from ordhinge.selection.rules import COLUMNS, Data, LatentRule, PublishedRule
+from ordhinge.selection.prepare import Data
+from ordhinge.selection.rules import COLUMNS, LatentRule, PublishedRule
 from ordhinge.selection.sets import COVERAGE
 
 
