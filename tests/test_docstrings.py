@@ -14,10 +14,6 @@ MODULES = ["ordhinge", "ordhinge.plot", "ordhinge.simulate"]
 MODULES += ["ordhinge.torch"] if find_spec("torch") else []
 # Hooks that torch calls, and users do not.
 HOOKS = "extra_repr", "reset_parameters"
-# Modules whose docstrings do not yet meet these tests.
-INCOMPLETE = (
-    r"ordhinge.(_estimator|mars|torch|plot.(mars|calib)|network.(result|comparison)|selection)"
-)
 
 
 def public_names():
@@ -32,7 +28,7 @@ def public_names():
             ours = (getattr(method, "__module__", None) or "").startswith("ordhinge")
             if ours and not name.startswith("_") and name not in HOOKS:
                 found.setdefault(method, f"{found[owner]}.{name}")
-    return {value: found[value] for value in found if not re.match(INCOMPLETE, value.__module__)}
+    return found
 
 
 def is_result(value):

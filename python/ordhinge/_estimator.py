@@ -109,11 +109,11 @@ class Estimator(BaseEstimator):
         return score
 
     def predict_latent(self, X: Any) -> Any:
-        """The latent score of each row. A higher score means higher classes."""
+        """The latent score of each row of `X`. A higher score means higher classes."""
         return like_input(self._latent(X), X)
 
     def save(self, path: str | PathLike[str]) -> None:
-        """Write the model as JSON, for `ordhinge.load_model` and `ordhinge predict`."""
+        """Write the model to `path` as JSON, for `ordhinge.load_model` and `ordhinge predict`."""
         self._check_fitted()
         model_file.save_model(self, path)
 
@@ -136,18 +136,30 @@ class CumulativeClassifier(ClassifierMixin, Estimator):
         return compute(self._latent(X), self.thresholds_, getattr(self, "link", "logit"))
 
     def predict_proba(self, X: Any) -> Any:
-        """P(y = class), with a column for each of `classes_`, which are sorted."""
+        """P(y = class) for each row of `X`, with a column for each of the sorted `classes_`."""
         probabilities = self._probabilities(X)
         if self.classes_.tolist() != self.ordered_classes_.tolist():
             probabilities = probabilities[:, _sorting(self.ordered_classes_)]
         return like_input(probabilities, X)
 
     def predict_cumulative_proba(self, X: Any) -> Any:
-        """P(y <= class), with a column for each of `ordered_classes_`."""
+        """P(y <= class) for each row of `X`, with a column for each of `ordered_classes_`."""
         return like_input(self._probabilities(X, cumulative=True), X)
 
     def predict(self, X: Any, *, kind: str = "mode") -> Any:
-        """The most likely class of each row or, with `kind="median"`, its median class."""
+        """Predict the class of each row.
+
+        Parameters
+        ----------
+        X : table
+            Samples, with the columns that the model was fitted to.
+        kind : {"mode", "median"}
+            The most likely class, or the median class.
+
+        Returns
+        -------
+        array
+        """
         if kind == "mode":
             chosen = self._probabilities(X).argmax(axis=1)
         elif kind == "median":
@@ -157,7 +169,21 @@ class CumulativeClassifier(ClassifierMixin, Estimator):
         return like_input(self.ordered_classes_[chosen], X)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """The share of rows whose most likely class is the true one."""
+        """The share of rows whose most likely class is the true one.
+
+        Parameters
+        ----------
+        X : table
+            Samples, with the columns that the model was fitted to.
+        y : array
+            The true classes.
+        sample_weight : array
+            How many times each row counts.
+
+        Returns
+        -------
+        float
+        """
         check_row_order(X, y=y, sample_weight=sample_weight)
         predicted = self.ordered_classes_[self._probabilities(X).argmax(axis=1)]
         right = predicted == to_numpy(y).reshape(len(predicted))

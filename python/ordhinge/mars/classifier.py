@@ -34,7 +34,8 @@ class NNMARSClassifier(CumulativeClassifier):
     Parameters
     ----------
     penalty : "cv" or float
-        The fit minimises summed cross-entropy + penalty / 2 * |slopes|^2 on standardised features.
+        The fit minimises summed cross-entropy + `penalty / 2 * |slopes|^2`, on standardised
+        features.
     n_pairs : int or "auto"
         The most pairs of knots in one curve. A step at a value that many rows share, such as zero,
         counts as a pair. With "auto" they are added for as long as the held-out loss gains.
@@ -143,7 +144,24 @@ class NNMARSClassifier(CumulativeClassifier):
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
-        """Learn the knots and slopes. Rows of one group, such as a person, are never split."""
+        """Learn the knots and slopes.
+
+        Parameters
+        ----------
+        X : table
+            Samples by features. It may have blanks and text columns.
+        y : array
+            Each sample's class.
+        sample_weight : array
+            How many times each row counts.
+        groups : array
+            Each row's subject. The folds and the bootstrap keep a subject's rows together.
+
+        Returns
+        -------
+        NNMARSClassifier
+            The model itself.
+        """
         count = self.n_bootstrap
         if not isinstance(count, Integral) or not (
             count == 0 or MIN_RESAMPLES <= count <= MAX_RESAMPLES
@@ -229,7 +247,7 @@ class NNMARSClassifier(CumulativeClassifier):
         return self.intercept_ + self.curves_.score(matrix, thread_count(self.n_jobs))
 
     def contributions(self, X: Any) -> Any:
-        """What each part of the model adds to each row's score.
+        """What each part of the model adds to the score of each row of `X`.
 
         Returns
         -------
@@ -252,7 +270,7 @@ class NNMARSClassifier(CumulativeClassifier):
         return pd.DataFrame(values, index=X.index, columns=names)
 
     def importances(self, X: Any) -> "pd.Series":
-        """How far each column, and each interaction, moves the scores of the rows of X.
+        """How far each column, and each interaction, moves the scores of the rows of `X`.
 
         Returns
         -------
@@ -279,7 +297,7 @@ class NNMARSClassifier(CumulativeClassifier):
     def knot_table(self, *, level: float = 0.95) -> "pd.DataFrame":
         """Each term's knots, blank where the curve does not bend.
 
-        After a bootstrap it adds their intervals, and whether a straight line does as well.
+        After a bootstrap it adds intervals at `level`, and whether a straight line does as well.
         """
         from ordhinge.mars.report import knot_table
 

@@ -30,7 +30,8 @@ def calibration(
 
     Examples
     --------
-    >>> ax = calibration([0, 0, 1, 1], {"mine": [0.1, 0.4, 0.4, 0.9]})
+    >>> import ordhinge as oh
+    >>> ax = oh.plot.calibration([0, 0, 1, 1], {"mine": [0.1, 0.4, 0.4, 0.9]})
     """
     events = to_numpy(events).ravel()
     if not np.isin(events, (0, 1)).all():

@@ -43,6 +43,14 @@ def hinge_curves(
     Returns
     -------
     array of the panels' axes
+
+    Examples
+    --------
+    >>> import ordhinge as oh
+    >>> X, y, *_ = oh.simulate.hinge_classification(500)
+    >>> model = oh.NNMARSClassifier().fit(X, y)
+    >>> oh.plot.hinge_curves(model, X).size
+    2
     """
     model._check_fitted()
     matrix = None if X is None else thinned(model._encode(X))
@@ -182,7 +190,30 @@ def _draw_rug(ax: Axes, values: np.ndarray) -> None:
 def hinge_importance(
     model: "NNMARSClassifier", X: Any, *, top: int = 20, ax: Axes | None = None
 ) -> Axes:
-    """Bars for the `top` columns and interactions of `model.importances(X)`."""
+    """Bars for how far each column and interaction moves the scores.
+
+    Parameters
+    ----------
+    model : NNMARSClassifier
+        A fitted model.
+    X : table
+        The rows to average over, as in `model.importances(X)`.
+    top : int
+        The most bars to draw.
+    ax : Axes
+        Where to draw; by default, on a new figure.
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    >>> import ordhinge as oh
+    >>> X, y, *_ = oh.simulate.hinge_classification(500)
+    >>> model = oh.NNMARSClassifier().fit(X, y)
+    >>> ax = oh.plot.hinge_importance(model, X)
+    """
     sizes = model.importances(X)
     ax = _bars(sizes.index[:top], sizes.to_numpy()[:top], BLUE, ax)
     ax.set_xlabel("mean distance from the average effect, in log odds")
@@ -196,7 +227,28 @@ def hinge_contributions(
 ) -> Axes:
     """Why one row, such as a patient, scores above or below the average row of training.
 
-    `row` is its position in X. The `top` largest effects have a bar each, and the rest share one.
+    Parameters
+    ----------
+    model : NNMARSClassifier
+        A fitted model.
+    X : table
+    row : int
+        The row's position in X.
+    top : int
+        So many of the largest effects have a bar each, and the rest share one.
+    ax : Axes
+        Where to draw; by default, on a new figure.
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    >>> import ordhinge as oh
+    >>> X, y, *_ = oh.simulate.hinge_classification(500)
+    >>> model = oh.NNMARSClassifier().fit(X, y)
+    >>> ax = oh.plot.hinge_contributions(model, X, row=3)
     """
     matrix, encoder = model._encode(X), model.encoder_
     if not -len(matrix) <= row < len(matrix):

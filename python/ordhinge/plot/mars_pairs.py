@@ -36,6 +36,13 @@ def hinge_interaction(
     features : two names or positions, optional
         By default, the most important of `model.interactions_`.
     ax : axes, optional
+
+    Examples
+    --------
+    >>> import ordhinge as oh
+    >>> X, y, *_ = oh.simulate.hinge_classification(500)
+    >>> model = oh.NNMARSClassifier(interactions=1).fit(X, y)
+    >>> ax = oh.plot.hinge_interaction(model, X)
     """
     matrix, pairs = thinned(model._encode(X)), model.curves_.pairs
     if features is None and not pairs:
@@ -116,7 +123,29 @@ def hinge_partition(
 ) -> Axes:
     """Two columns' knots, which cut the plane into rectangles, and the boundary between classes.
 
-    The default is the two strongest columns of numbers. The others add their mean over `X`.
+    Parameters
+    ----------
+    model : NNMARSClassifier
+        A fitted model.
+    X : table
+        Its rows are drawn as dots. The columns that are not drawn add their mean effect over it.
+    y : array
+        The classes, which colour the dots.
+    features : two names or positions
+        By default, the two strongest columns of numbers.
+    ax : Axes
+        Where to draw; by default, on a new figure.
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    >>> import ordhinge as oh
+    >>> X, y, *_ = oh.simulate.hinge_classification(500)
+    >>> model = oh.NNMARSClassifier().fit(X, y)
+    >>> ax = oh.plot.hinge_partition(model, X, y)
     """
     check_row_order(X, y=y)
     matrix = model._encode(X)

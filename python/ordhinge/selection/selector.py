@@ -214,7 +214,7 @@ class KnockoffSelector(SelectorMixin, BaseEstimator):
         return np.bincount(self.encoder_.term_columns, selected, self.n_features_in_) > 0
 
     def transform(self, X: Any) -> Any:
-        """The selected columns of X, in X's own kind of container."""
+        """The selected columns of `X`, in X's own kind of container."""
         kept = self.get_support(indices=True)
         X = as_pandas(X)
         # This checks the names and the values.

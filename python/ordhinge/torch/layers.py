@@ -42,6 +42,14 @@ class HingePair(Initialised):
     knots start at the quartiles of a standard normal. After `init_knots` the layer takes features
     in their own units, and one learning rate suits them all.
 
+    Parameters
+    ----------
+    n_features : int
+    per_feature : bool
+        Return each feature's own value, not their sum.
+    device, dtype
+        Those of the parameters, as for any torch module.
+
     Attributes
     ----------
     knots, slopes : (n_features, 2), in the features' units.
@@ -50,6 +58,8 @@ class HingePair(Initialised):
 
     Examples
     --------
+    >>> import torch
+    >>> from ordhinge.torch import HingePair
     >>> x = 100 + 15 * torch.randn(50, 3)
     >>> HingePair(3).init_knots(x)(x).shape
     torch.Size([50])
@@ -104,6 +114,7 @@ class HingePair(Initialised):
         return self
 
     def forward(self, x: Tensor) -> Tensor:
+        """The hinges of `x`, which has shape (..., n_features)."""
         return hinge_pair(x, self.knots, self.slopes, per_feature=self.per_feature)
 
     def extra_repr(self) -> str:

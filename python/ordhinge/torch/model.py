@@ -62,6 +62,14 @@ class NNMARS(Initialised):
     With two classes the score is the logit of class 1. `hinges` holds the parameters on the scale
     (x - centre) / scale, so that one learning rate suits features of any units.
 
+    Parameters
+    ----------
+    n_features, n_classes : int
+    free_middle : bool
+        Learn a slope between the knots too.
+    device, dtype
+        Those of the parameters, as for any torch module.
+
     Attributes
     ----------
     knots, slopes : (n_features, 2), in the features' units.
@@ -72,6 +80,8 @@ class NNMARS(Initialised):
 
     Examples
     --------
+    >>> import torch
+    >>> from ordhinge.torch import NNMARS
     >>> x, target = 100 + 15 * torch.randn(50, 3), torch.arange(50) % 2
     >>> NNMARS(3).init_knots(x).loss(x, target).backward()
 
@@ -148,15 +158,19 @@ class NNMARS(Initialised):
         return total if self.extras is None else total + self.extras(x)
 
     def forward(self, x: Tensor) -> Tensor:
+        """The scores of `x`, which has shape (..., n_features)."""
         total = self._total(x)
         return total - self.head.steps[0] if len(self.head.steps) == 1 else total
 
     def predict_proba(self, x: Tensor) -> Tensor:
-        """P(y = class), of shape (..., n_classes)."""
+        """P(y = class) for each row of `x`, of shape (..., n_classes)."""
         return self.head(self._total(x)).exp()
 
     def loss(self, x: Tensor, target: Tensor, **options: Any) -> Tensor:
-        """The cross-entropy of classes 0, 1, ...; options as in `cumulative_logit_loss`."""
+        """The cross-entropy of the features `x` against the classes `target`, numbered from 0.
+
+        The `options` are those of `cumulative_logit_loss`.
+        """
         return self.head.loss(self._total(x), target, **options)
 
     @classmethod
@@ -164,8 +178,20 @@ class NNMARS(Initialised):
     def from_estimator(
         cls, model: "NNMARSClassifier", *, device: Any = None, dtype: Any = None
     ) -> Self:
-        """A module with the predictions of a fitted estimator. Its features are `model.terms_`,
-        as `model.encoder_.transform(X, blanks=True)` gives them."""
+        """A module with the predictions of a fitted estimator.
+
+        Parameters
+        ----------
+        model : NNMARSClassifier
+            The module's features are `model.terms_`, as `model.encoder_.transform(X, blanks=True)`
+            gives them.
+        device, dtype
+            Those of the parameters, as for any torch module.
+
+        Returns
+        -------
+        NNMARS
+        """
         model._check_fitted()
         curves, centre, scale = model.curves_, model.extents_.mean, model.extents_.scale
         module = cls(
@@ -196,8 +222,17 @@ class NNMARS(Initialised):
     def to_estimator(self, X: Any, y: Any, *, classes: Any = None) -> "NNMARSClassifier":
         """An estimator with this module's predictions, for tables, plots and the model file.
 
-        Nothing is refitted: the training data give the names, the rows in each segment, and the
-        average effects.
+        Parameters
+        ----------
+        X, y : table, array
+            The training data. Nothing is refitted: they give the names, the rows in each segment,
+            and the average effects.
+        classes : list
+            The labels in y, lowest first.
+
+        Returns
+        -------
+        NNMARSClassifier
         """
         from ordhinge.mars.classifier import NNMARSClassifier
         from ordhinge.mars.fitted import Fitted

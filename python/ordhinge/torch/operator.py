@@ -23,6 +23,14 @@ def hinge_pair(x: Tensor, knots: Tensor, slopes: Tensor, *, per_feature: bool = 
 
     `x` has shape (..., features), and `knots` and `slopes` have shape (features, 2). The result
     has shape (...), or the shape of `x` with `per_feature`. It is differentiable in all three.
+
+    Examples
+    --------
+    >>> import torch
+    >>> from ordhinge.torch import hinge_pair
+    >>> knots, slopes = torch.tensor([[0.0, 1.0]]), torch.tensor([[2.0, 3.0]])
+    >>> hinge_pair(torch.tensor([[-1.0], [0.5], [2.0]]), knots, slopes)
+    tensor([2., 0., 3.])
     """
     if not (isinstance(x, Tensor) and isinstance(knots, Tensor) and isinstance(slopes, Tensor)):
         raise TypeError("x, knots and slopes must be tensors; convert with torch.as_tensor.")

@@ -31,8 +31,26 @@ def cumulative_logit_loss(
 ) -> Tensor:
     """-log P(y = target), for integer classes 0 to len(thresholds) and increasing thresholds.
 
-    `score`, `target` and `weight` have one shape; `score` may have a last dimension of size 1
-    besides. "mean" divides by the sum of the weights.
+    Parameters
+    ----------
+    score, target : Tensor
+        They have one shape, but `score` may have a last dimension of size 1 besides.
+    thresholds : Tensor
+    weight : Tensor
+        How much each row counts.
+    reduction : {"mean", "sum", "none"}
+        "mean" divides by the sum of the weights.
+
+    Returns
+    -------
+    Tensor
+
+    Examples
+    --------
+    >>> import torch
+    >>> from ordhinge.torch import cumulative_logit_loss
+    >>> cumulative_logit_loss(torch.zeros(1), torch.tensor([1]), torch.zeros(1))  # log 2
+    tensor(0.6931)
     """
     check_choice(reduction, "reduction", ("mean", "sum", "none"))
     if score.shape == (*target.shape, 1):
@@ -58,7 +76,21 @@ def cumulative_logit_loss(
 
 class CumulativeLogit(nn.Module):
     """Learnable thresholds that stay in order. It maps scores (...) to log-probabilities
-    (..., n_classes), and starts with all classes equally likely at score 0."""
+    (..., n_classes), and starts with all classes equally likely at score 0.
+
+    Parameters
+    ----------
+    n_classes : int
+    device, dtype
+        Those of the parameters, as for any torch module.
+
+    Examples
+    --------
+    >>> import torch
+    >>> from ordhinge.torch import CumulativeLogit
+    >>> CumulativeLogit(4)(torch.zeros(1)).exp().detach()
+    tensor([[0.2500, 0.2500, 0.2500, 0.2500]])
+    """
 
     def __init__(self, n_classes: int, *, device: Any = None, dtype: Any = None) -> None:
         super().__init__()
@@ -76,6 +108,7 @@ class CumulativeLogit(nn.Module):
 
     @torch.no_grad()
     def set_thresholds(self, thresholds: Any) -> None:
+        """Take these `thresholds`, which must increase."""
         values = torch.as_tensor(thresholds, dtype=torch.float64, device="cpu")
         if values.shape != self.steps.shape or not (values.diff() > 0).all():
             raise ValueError(f"thresholds must be {len(self.steps)} increasing numbers.")
@@ -83,10 +116,11 @@ class CumulativeLogit(nn.Module):
         self.steps.copy_(torch.cat([values[:1], gaps + torch.log(-torch.expm1(-gaps))]))
 
     def forward(self, score: Tensor) -> Tensor:
+        """The log-probability of each class at each `score`."""
         return _log_probability(score.unsqueeze(-1), *_intervals(self.thresholds))
 
     def loss(self, score: Tensor, target: Tensor, **options: Any) -> Tensor:
-        """`cumulative_logit_loss` at these thresholds."""
+        """`cumulative_logit_loss` of `score` and `target` at these thresholds, with `options`."""
         return cumulative_logit_loss(score, target, self.thresholds, **options)
 
     def extra_repr(self) -> str:
