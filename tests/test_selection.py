@@ -86,6 +86,19 @@ def test_repeated_samples_are_not_independent_evidence():
         oh.KnockoffSelector(rule="gaps").fit(X, y, subjects)
 
 
+def test_ids_that_repeat_are_taken_for_groups():
+    X, y = regression(90, 5)
+    subjects = np.arange(90) // 3
+    frame = pd.DataFrame(X, [f"patient {k}" for k in subjects])
+    found, named = oh.KnockoffSelector().fit(frame, y), oh.KnockoffSelector().fit(X, y, subjects)
+    assert found.results_.equals(named.results_) and "taken for groups" in found.summary()
+    found, named = (
+        oh.NNMARSClassifier().fit(frame, y),
+        oh.NNMARSClassifier().fit(X, y, groups=subjects),
+    )
+    np.testing.assert_array_equal(found.predict_proba(X), named.predict_proba(X))
+
+
 def test_covariates_are_joined_by_id_and_remove_a_confounded_variable():
     rng, ids = np.random.default_rng(0), [f"s{k}" for k in range(300)]
     age = pd.Series(rng.normal(size=300), ids, name="age")

@@ -84,6 +84,9 @@ def run(args: Namespace) -> None:
     if both := sorted(set(args.increasing) & set(args.decreasing)):
         raise ValueError(f"{both[0]!r} is in both --increasing and --decreasing.")
     samples = read_samples(args, blanks=True)
+    if samples.groups is None and samples.repeated_id:
+        args.groups, samples.groups = samples.repeated_id, samples.X.index.to_series()
+        print(f"The ids in {args.groups!r} repeat, so they were taken for groups.")
     options: dict[str, Any] = {"n_bootstrap": 0 if args.solver == "gradient" else 200} | given(
         args, *_PASSED_ON
     )

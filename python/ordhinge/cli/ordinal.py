@@ -126,7 +126,7 @@ def _choose_model(args: Namespace) -> tuple[Any, dict[str, Any]]:
 
 def _groups(args: Namespace, samples: Samples) -> Any:
     """Those named, or else ids that repeat. The model itself looks among the columns it uses."""
-    from ordhinge.ordinal.groups import repeated_ids
+    from ordhinge._inputs.subjects import repeated_ids
 
     if samples.groups is not None:
         if args.independent:

@@ -11,6 +11,7 @@ from ordhinge._backend import thread_count
 from ordhinge._estimator import CumulativeClassifier, groups_by_id
 from ordhinge._inputs import FeatureEncoder, encode_groups, is_pandas, like_input
 from ordhinge._inputs.options import check_choice
+from ordhinge._inputs.subjects import repeated_index
 from ordhinge.mars.bootstrap import MAX_RESAMPLES, MIN_RESAMPLES, run_bootstrap
 from ordhinge.mars.curves import Tallies
 from ordhinge.mars.fitted import Fitted
@@ -155,7 +156,8 @@ class NNMARSClassifier(CumulativeClassifier):
         sample_weight : array
             How many times each row counts.
         groups : array
-            Each row's subject. The folds and the bootstrap keep a subject's rows together.
+            Each row's subject. The folds and the bootstrap keep a subject's rows together. By
+            default they are the ids in X's index, if those repeat.
 
         Returns
         -------
@@ -171,7 +173,8 @@ class NNMARSClassifier(CumulativeClassifier):
             )
         check_choice(self.new_levels, "new_levels", ("error", "average"))
         matrix, codes, weights = self._read_training_data(X, y, sample_weight)
-        groups = encode_groups(groups_by_id(X, groups), len(codes))
+        groups = repeated_index(X) if groups is None else groups_by_id(X, groups)
+        groups = encode_groups(groups, len(codes))
         return self._fit_encoded(matrix, codes, weights, groups)
 
     def _fit_encoded(

@@ -1,6 +1,5 @@
 """Which rows come from one subject: as the user says, or as the table's own ids show."""
 
-import re
 from collections.abc import Collection
 from typing import Any, NamedTuple
 
@@ -8,9 +7,7 @@ import numpy as np
 
 from ordhinge._estimator import groups_by_id
 from ordhinge._inputs import encode_groups, is_pandas, to_numpy
-
-_SUBJECT = re.compile(r"(subject|patient|participant|person)[ _.-]?(id)?|id", re.IGNORECASE)
-_LEAST_IDS = 10  # under any other name, fewer distinct values are the codes of a category
+from ordhinge._inputs.subjects import repeated_ids
 
 
 class Grouping(NamedTuple):
@@ -37,42 +34,3 @@ def read_groups(X: Any, groups: Any, n_rows: int, factors: Collection[str]) -> G
     assert codes is not None
     labels = to_numpy(groups).ravel()[np.unique(codes, return_index=True)[1]]
     return Grouping(codes, labels, None if name is None else str(name), found)
-
-
-def repeated_ids(X: Any, factors: Collection[str] = ()) -> Any:
-    """The index or column of a DataFrame that holds ids with repeats, if there is one.
-
-    `factors` are columns whose levels the model fits, as it may those of "hospital_id". A row with
-    a blank id stands alone.
-    """
-    if not is_pandas(X):
-        return None
-    # The last letter rules out most of a wide table's names at little cost.
-    names = [n for n in X.columns.tolist() if isinstance(n, str) and n[-1:] in "dDnNtT"]
-    candidates = [X[name] for name in names if _names_id(name)]
-    for level in map(X.index.get_level_values, range(X.index.nlevels)):
-        # Unnamed numbers repeat wherever tables were stacked or resampled.
-        labelled = X.index.nlevels == 1 and (level.name is not None or level.dtype.kind == "O")
-        if (labelled or _names_id(level.name)) and not level.is_unique:
-            candidates.insert(0, level)
-    # A subject's ids come before those of visits or sites.
-    candidates = [ids for ids in candidates if ids.ndim == 1]
-    for ids in sorted(candidates, key=lambda ids: not _SUBJECT.fullmatch(str(ids.name))):
-        subject = _SUBJECT.fullmatch(str(ids.name))
-        least = 2 if subject else np.inf if ids.name in factors else _LEAST_IDS
-        if least <= ids.nunique() < len(ids.dropna()):
-            if ids.hasnans:
-                alone = [f"(row {row + 1})" for row in range(len(ids))]
-                return ids.astype(object).where(ids.notna(), np.array(alone, object))
-            return ids
-    return None
-
-
-def _names_id(name: object) -> bool:
-    if not isinstance(name, str):
-        return False
-    if name[-2:].lower() != "id":
-        return bool(_SUBJECT.fullmatch(name))
-    from ordhinge.data.orientation import names_id
-
-    return bool(_SUBJECT.fullmatch(name)) or names_id(name)

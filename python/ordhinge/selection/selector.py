@@ -19,6 +19,7 @@ from ordhinge._inputs import (
     to_numpy,
 )
 from ordhinge._inputs.options import check_choice
+from ordhinge._inputs.subjects import repeated_index
 from ordhinge._output import describe_cut
 from ordhinge.data.join import follow_rows
 from ordhinge.data.normalization import NORMALIZATIONS
@@ -130,7 +131,8 @@ class KnockoffSelector(SelectorMixin, BaseEstimator):
         y : array
             The outcome.
         groups : Series or array
-            The subject of each row, so that repeats do not count as independent evidence.
+            The subject of each row, so that repeats do not count as independent evidence. By
+            default they are the ids in X's index, if those repeat.
         covariates : table
             Adjusted for without penalty, and never selected. Like `groups`, they are joined by
             sample id if both sides have ids.
@@ -157,6 +159,9 @@ class KnockoffSelector(SelectorMixin, BaseEstimator):
             adjusted = FeatureEncoder.fit(
                 follow_rows(X, covariates, "covariates"), what="covariates"
             )[1]
+        notes = []
+        if groups is None and not published and (groups := repeated_index(X)) is not None:
+            notes.append("The sample ids repeat, so they were taken for groups.")
         if groups is not None:
             groups = encode_groups(follow_rows(X, groups, "groups"), n)
         rule = (PublishedRule if published else LatentRule)(settings, self.normalize)
@@ -165,7 +170,7 @@ class KnockoffSelector(SelectorMixin, BaseEstimator):
         self.results_ = pd.DataFrame(columns, pd.Index(encoder.terms, name="term")).reindex(
             columns=COLUMNS
         )
-        self.classes_ = classes
+        self.notes_, self.classes_ = notes + self.notes_, classes
         self.encoder_, self.n_features_in_ = encoder, encoder.n_columns
         self.__dict__.pop("feature_names_in_", None)
         if encoder.names is not None:
