@@ -34,7 +34,7 @@ class Normalization(NamedTuple):
 def choose_normalization(values: np.ndarray, normalize: str) -> Normalization:
     """Check the method that the user named, or choose one from the whole, unfiltered table."""
     check_choice(normalize, "normalize", NORMALIZATIONS)
-    values = np.nan_to_num(values, copy=bool(np.isnan(values).any()))
+    values = np.nan_to_num(values) if np.isnan(values).any() else values
     negative = values.min(initial=0) < 0
     whole = not negative and bool(np.all(values == np.rint(values)))
     if normalize == "auto":
