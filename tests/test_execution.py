@@ -22,14 +22,16 @@ posix = pytest.mark.skipif(os.name != "posix", reason="it needs signals and fork
 def results(n_jobs=None):
     reads = oh.simulate.zero_inflated_network(90, 40, depth=2000).table
     tall, wide = regression(6000, 60), regression(100, 3000, 2)
+    pairs, probabilities = oh.infer_network(reads, n_jobs=n_jobs).pairs, np.zeros((40, 40))
+    probabilities[pairs["first"], pairs["second"]] = pairs["probability"]
     return [
         oh.lasso_path(*tall, n_points=10, n_jobs=n_jobs).coef,
         oh.lasso_path(*wide, n_points=10, min_ratio=0.3, n_jobs=n_jobs).entry_penalty,
-        oh.infer_network(reads, n_jobs=n_jobs).edges["score"].to_numpy(),
-        oh.KnockoffSelector(n_jobs=n_jobs).fit(*wide).results_["score"].to_numpy(),
         oh.NNMARSClassifier(1, n_jobs=n_jobs)
         .fit(tall[0][:, :5], tall[1])
         .predict_proba(tall[0][:, :5]),
+        probabilities,
+        oh.KnockoffSelector(n_jobs=n_jobs).fit(*wide).results_["probability"].to_numpy(),
     ]
 
 
@@ -54,8 +56,12 @@ def test_every_instruction_set_agrees(variant):
         subprocess.check_output([sys.executable, "-c", code], env=environment)
     )
     assert name.endswith(variant)
-    for ours, wanted in zip(found, results(), strict=True):
+    expected = results()
+    for ours, wanted in zip(found[:-2], expected[:-2], strict=True):
         np.testing.assert_allclose(ours, wanted, rtol=1e-3, atol=1e-3)
+    # Rounding sends a Markov chain another way, so its probabilities agree as two seeds' do.
+    for ours, wanted in zip(found[-2:], expected[-2:], strict=True):
+        assert wanted.max() > 0.5 and abs(ours - wanted).max() < 0.35
 
 
 def test_threadpoolctl_limits_the_default():

@@ -149,6 +149,7 @@ def test_a_network_can_be_explored(opened):
 
     before, scale = page.evaluate(place), page.evaluate("graph.getScale()")
     box = page.locator("#graph").bounding_box()
+    page.wait_for_timeout(150)  # vis-network takes two presses within 50 ms for one
     page.mouse.move(box["x"] + 10, box["y"] + 10)
     page.mouse.down()
     page.mouse.move(box["x"] + 110, box["y"] + 10, steps=5)

@@ -189,7 +189,7 @@ def test_a_path_that_outgrows_its_workspace_is_finished_on_the_cpu(gpu, monkeypa
     found, expected = (s.follow(s.whole) for s in (sweep, replace(sweep, device="cpu")))
     assert sorted(found.handed_back) == [0, 2, 3, 5] and len(found.failed) == 0
     np.testing.assert_allclose(dense(sweep, found), dense(sweep, expected), rtol=1e-3)
-    assert "left 2 of 2 paths" in oh.KnockoffSelector(device=gpu, n_draws=2).fit(X, y).notes_[0]
+    assert "left 2 of 2 paths" in oh.KnockoffSelector(device=gpu, n_draws=2).fit(X, y).summary()
 
 
 @pytest.mark.parametrize("gpu", ["emulated"], indirect=True)
