@@ -53,6 +53,11 @@ def test_units_beyond_single_precision_change_nothing():
     pd.testing.assert_frame_equal(plain, scaled, rtol=1e-3)
 
 
+def test_a_column_below_zero_is_a_predictor_like_any_other():
+    X, y = regression(150, 12)
+    assert oh.KnockoffSelector().fit(X - 10, y).get_support()[0]
+
+
 def test_several_draws_select_by_majority():
     results = oh.KnockoffSelector(rule="changepoint", n_draws=9).fit(*regression(100, 30)).results_
     assert (results["selected"] == (results["frequency"] >= 0.5)).all()

@@ -41,7 +41,7 @@ def find_reads(matrix: np.ndarray, encoder: FeatureEncoder, normalize: str) -> R
 
 def _look_like_taxa(values: np.ndarray, candidates: np.ndarray) -> np.ndarray:
     """Taxa are skewed or often zero, and are all counts or all shares. Age, BMI and sex are not."""
-    scaled = values / np.maximum(values.max(axis=0), 1e-300)
+    scaled = values / abs(values).max(axis=0, initial=1e-300)
     skewed = scaled.std(axis=0) >= SKEWED * scaled.mean(axis=0)
     whole = np.all(values == np.rint(values), axis=0)
     balanced = np.isin(values, (0, 1)).all(axis=0) & (values.mean(axis=0) > 0.25)
