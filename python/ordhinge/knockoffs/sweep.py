@@ -81,7 +81,7 @@ def run_sweep(
 def _limits(settings: Settings, n_responses: int, n_variables: int) -> dict[str, Any]:
     """Where each path ends, and how closely it is followed."""
     network, most = n_responses > 1, settings.max_entries or 0
-    if settings.rule == "fdr":  # it only screens
+    if not settings.published:  # it only screens
         most = most or (_MOST_SCREENED if network else 0)
         return {"max_entries": most, "max_knockoffs": 3, "accuracy": 1e-2}
     exact = max(EXACT_ENTRIES + isqrt(n_variables), 0 if network else _EXACT_IN_SELECTION)

@@ -48,9 +48,8 @@ class Regression:
     def _whitened(self, subjects: Subjects) -> Self:
         covariates = orthonormal(self.raw_covariates, subjects)
         terms = adjusted(subjects.whiten(self.raw_terms), covariates)
-        terms[np.einsum("ji,ji->j", terms, terms) < 1e-8 * terms.shape[1]] = (
-            0  # the covariates explain it
-        )
+        explained = np.einsum("ji,ji->j", terms, terms) < 1e-8 * terms.shape[1]
+        terms[explained] = 0
         return replace(self, subjects=subjects, covariates=covariates, terms=terms)
 
     def learn_subjects(self, first_terms: np.ndarray, threads: int) -> tuple[Self, float]:

@@ -128,6 +128,7 @@ def _measure(
     model = replace(model_of(table, threads), dropouts=pooled.fit.dropouts).with_factors(
         0, threads
     )[0]
+    # Sorted in the model's order, so that the order of the user's columns changes nothing.
     inside = np.unique(np.sort(model.variables.argsort()[ends], axis=1), axis=0)
     fit = sample_network(
         model,

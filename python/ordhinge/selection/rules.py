@@ -78,9 +78,9 @@ class PublishedRule:
                     data.matrix, threads, normalization=method, covariates=data.covariates
                 )
                 return latent.design(), [reason]
-        return np.hstack(
-            [data.covariates, data.matrix]
-        ) if data.covariates.size else data.matrix, []
+        if data.covariates.size:
+            return np.hstack([data.covariates, data.matrix]), []
+        return data.matrix, []
 
 
 @dataclass(frozen=True)

@@ -17,8 +17,12 @@ class Terms:
 
     values: np.ndarray  # terms x samples; NaN is a blank
     columns: np.ndarray  # the input column of each
-    shown: np.ndarray  # for each of the encoder's terms, the term here that matches it
-    references: np.ndarray  # and the one that it is compared with, or -1
+    references: np.ndarray  # for each of the encoder's terms, the one it is compared with, or -1
+
+    @property
+    def shown(self) -> slice:
+        """The encoder's own terms, which come first."""
+        return slice(len(self.references))
 
     @classmethod
     def of(cls, matrix: np.ndarray, encoder: FeatureEncoder) -> "Terms":
@@ -31,7 +35,6 @@ class Terms:
         return cls(
             np.vstack([matrix.T, *(values for _, values in extra)]).astype(float, copy=False),
             np.r_[columns, [column for column, _ in extra]].astype(np.intp),
-            np.arange(len(columns)),
             references,
         )
 
@@ -83,13 +86,13 @@ def fill_blanks(terms: np.ndarray, blank: np.ndarray, outcome: np.ndarray) -> No
     With its mean in a blank, a true variable would leave its signal there to its proxies. The
     outcome only decides which terms are worth the work.
     """
-    n, gapped = terms.shape[1], np.flatnonzero(blank.any(axis=1))
+    gapped = np.flatnonzero(blank.any(axis=1))
     promising = np.argsort(-abs(np.einsum("ji,i->j", terms[gapped], outcome)), kind="stable")
     chosen, known = gapped[promising[:_MOST_FILLED]], terms.copy()
     for j, products in zip(chosen, (known[chosen] @ known.T).round(4), strict=True):
         products[j], seen = 0, ~blank[j]
         best = np.argsort(-abs(products), kind="stable")[:_HELPERS]
-        best = best[products[best] ** 2 > 2 * np.log(2 * len(terms)) * min(seen.sum(), n)]
+        best = best[products[best] ** 2 > 2 * np.log(2 * len(terms)) * seen.sum()]
         if len(best):
             helpers = known[np.ix_(best, seen)]
             slopes = np.linalg.solve(
