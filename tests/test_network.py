@@ -186,6 +186,15 @@ def test_several_tables_are_joined_by_id_and_keep_their_own_depths():
         oh.infer_network({"a": bacteria, "b": metabolites}, rule="gaps")
 
 
+def test_a_table_of_which_the_filters_leave_nothing_changes_no_edge():
+    rng = np.random.default_rng(0)
+    first = pd.DataFrame(zero_inflated_network(100, 10).table).add_prefix("a")
+    rare = rng.permutation(0.6 * np.roll(np.eye(100), 1, axis=0) + 0.4 * np.eye(100))
+    net = oh.infer_network({"first": first, "rare": pd.DataFrame(rare).add_prefix("b")})
+    assert net.table.parts[1].normalization.relative and len(net.left_out) == 100
+    assert net.pairs.equals(oh.infer_network(first).pairs)
+
+
 def test_blank_cells_cost_no_row():
     truth = zero_inflated_network(300, 20, zero_share=0)
     table = np.where(np.random.default_rng(0).random((300, 20)) < 0.25, np.nan, truth.table)

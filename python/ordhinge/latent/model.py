@@ -62,12 +62,12 @@ class Model:
         n, p = values.shape
         classes, tops = np.empty((p, n), np.uint8), np.ones((p, BLANK), np.float32)
         counted, has_zeros, depths = np.zeros(p, bool), np.zeros(p, bool), np.full(p, -1)
-        for k, normalization in enumerate(normalizations):
-            own = tables == k
+        for k in np.unique(tables):  # the filters may have left nothing of a table
+            own, normalization = tables == k, normalizations[k]
             part, counted[own] = _comparable(values[:, own], normalization)
             (classes[own],) = cut_into_classes(part, SCORE_CUTS)
             has_zeros[own] = np.nanmin(part, axis=1) == 0
-            if normalization.relative and own.any():
+            if normalization.relative:
                 depths[own] = depths.max() + 1
                 tops[own] = _tops(part, classes[own], counted[own][0])
         samples, variables = canonical_order(classes, tables, covariates, groups)
