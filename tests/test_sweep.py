@@ -113,6 +113,24 @@ def test_strides_find_the_exact_entries(device, n, p, n_classes, covariates, cor
     assert np.median(error["radius"]) < 0.002 * expected.radius[-1] and not error["sign"].any()
 
 
+def test_a_path_whose_strides_fail_is_followed_event_by_event(device):
+    """With no rounds allowed, every stride fails. A GPU then hands the path to the CPU."""
+    X, y = regression(60, 12)
+    sweep = make_sweep(X, [y, y > 0], device, min_ratio=0.01, exact_entries=3)
+    in_strides, found, exact = (
+        s.follow(s.whole)
+        for s in (
+            replace(sweep, device="cpu"),
+            replace(sweep, stride_rounds=0),
+            replace(sweep, exact_entries=0, device="cpu"),
+        )
+    )
+    assert len(found.failed) == 0 and len(found.handed_back) == (0 if device == "cpu" else 2)
+    for name in "penalty", "radius", "sign":
+        np.testing.assert_array_equal(dense(sweep, found, name), dense(sweep, exact, name))
+    assert len(found.column) > 30 and (dense(sweep, found) != dense(sweep, in_strides)).any()
+
+
 def test_twins_tie_in_strides_and_max_entries_keeps_the_start_of_the_path(device):
     X, y = regression(80, 14)
     X[:, 10:] = X[:, [0, 5, 6, 7]] * [1, 1, -3, 1]
@@ -165,6 +183,22 @@ def test_strides_keep_the_published_selections_on_any_threads(monkeypatch):
         assert len(chosen & expected) >= 0.98 * len(chosen | expected) > 200
 
 
+@pytest.mark.parametrize("limits", [{"max_knockoffs": 1}, {"max_entries": 4, "exact_entries": 2}])
+def test_paths_that_are_scanned_together_are_as_if_alone(device, limits):
+    """The table is wide enough for the CPU to group paths, and there are more than fit one tile."""
+    X, _ = regression(21, 2003)
+    labels = np.digitize(X.T[2:7], [-0.5, 0.5])
+    sweep = make_sweep(X, labels, device, 2, np.arange(2, 7), draws=2, **limits)
+    found = sweep.follow(sweep.whole)
+    assert len(found.failed) == len(found.handed_back) == 0
+    together = dense(sweep, found)
+    for draw, response in (0, 0), (0, 3), (1, 4):
+        alone = dense(sweep, sweep.follow(paths.Block(np.array([response]), np.array([draw]))))
+        np.testing.assert_array_equal(together[5 * draw + response], alone.sum(axis=0))
+    on_cpu = dense(sweep, replace(sweep, device="cpu").follow(sweep.whole, threads=2))
+    np.testing.assert_allclose(together, on_cpu, rtol=0 if device == "cpu" else 5e-3)
+
+
 def test_a_long_path_with_exits_matches_the_cpu(gpu):
     X, y = regression(30, 40, seed=3, correlation=0.8)
     sweep = make_sweep(X, y, gpu, min_ratio=0.01)
@@ -193,8 +227,7 @@ def test_a_path_that_outgrows_its_workspace_is_finished_on_the_cpu(gpu, monkeypa
 
 
 @pytest.mark.parametrize("gpu", ["emulated"], indirect=True)
-def test_a_small_card_takes_more_batches_and_a_full_one_is_named(gpu, monkeypatch):
-    monkeypatch.setattr(paths, "GPU_CAPACITY", 256)
+def test_a_small_card_reuses_its_slots_and_a_full_one_is_named(gpu, monkeypatch):
     X, y = regression(40, 5)
     sweep = make_sweep(X, y, gpu, draws=11, max_entries=2)
     expected = dense(sweep, sweep.follow(sweep.whole))

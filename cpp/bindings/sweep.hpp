@@ -50,9 +50,10 @@ py::dict follow_sweep(const py::object& from, int threads, const py::object& pro
   require(sweep.covariates >= 0 && sweep.covariates < originals, "No column is penalised.");
 
   const ordinal::EntryOptions options{
-      from.attr("min_ratio").cast<double>(),  0,
-      from.attr("max_entries").cast<Index>(), from.attr("max_knockoffs").cast<Index>(),
-      from.attr("accuracy").cast<double>(),   from.attr("exact_entries").cast<Index>()};
+      from.attr("min_ratio").cast<double>(),   0,
+      from.attr("max_entries").cast<Index>(),  from.attr("max_knockoffs").cast<Index>(),
+      from.attr("accuracy").cast<double>(),    from.attr("exact_entries").cast<Index>(),
+      from.attr("stride_rounds").cast<Index>()};
   require(options.min_ratio > 0 && options.accuracy > 0,
           "min_ratio and accuracy must be positive.");
   require(options.exact_entries == 0 || options.max_knockoffs == 0,

@@ -8,10 +8,26 @@
 
 #include "support/numerics.hpp"
 
+#ifdef __CUDACC__
+#define ORDHINGE_UNROLL _Pragma("unroll")
+#else
+#define ORDHINGE_UNROLL
+#endif
+
 namespace ordhinge::cuda {
 
 // These take blocks of up to so many threads, a power of two from 4.
 constexpr int kBlockThreads = 128;
+
+// The size of a block that was launched with kBlockThreads. On a card it is a constant, so that
+// loops have fixed strides and unroll. The emulator may start fewer threads.
+ORDHINGE_DEVICE inline int block_threads() {
+#ifdef __CUDACC__
+  return kBlockThreads;
+#else
+  return int(blockDim.x);
+#endif
+}
 
 // body(i) for each i from `begin` to below `end`.
 template <class Body>
@@ -99,8 +115,10 @@ ORDHINGE_DEVICE int gather(int end, Test&& test, Put&& put) {
 // Four neighbouring values, read in one load.
 struct alignas(16) Quad {
   float a, b, c, d;
-  ORDHINGE_DEVICE float dot(Quad other) const {
-    return a * other.a + b * other.b + c * other.c + d * other.d;
+
+  // Adds the products to `sum` one by one, which takes four fused instructions.
+  ORDHINGE_DEVICE float dot(Quad other, float sum = 0) const {
+    return sum + a * other.a + b * other.b + c * other.c + d * other.d;
   }
 };
 
@@ -112,16 +130,10 @@ ORDHINGE_DEVICE inline PartialSums* partial_sums() {
 }
 
 // For each k from `begin` to below `end`: store(k, the sum of terms(k)(i) over i < length).
-// A quarter of the block, which is a warp, reads neighbouring terms of one sum. On a card, the
-// block must have kBlockThreads threads.
+// A quarter of the block, which is a warp, reads neighbouring terms of one sum.
 template <class Terms, class Store>
 ORDHINGE_DEVICE void sums(int begin, int end, int length, Terms&& terms, Store&& store) {
-#ifdef __CUDACC__
-  constexpr int threads = kBlockThreads;  // so that the loop over the terms unrolls
-#else
-  const int threads = int(blockDim.x);
-#endif
-  const int lanes = threads / 4, lane = int(threadIdx.x) % lanes;
+  const int threads = block_threads(), lanes = threads / 4, lane = int(threadIdx.x) % lanes;
   PartialSums* partial = partial_sums();
   for (int first = begin; first < end; first += threads) {
     const int count = end - first < threads ? end - first : threads;

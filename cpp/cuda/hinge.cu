@@ -181,7 +181,7 @@ void hinge_forward(const Batch<T>& batch, T* output, Stream stream) {
   const auto queue = static_cast<cudaStream_t>(stream.handle);
   if (batch.features == 0) {
     if (batch.per_feature || batch.rows == 0) return;
-    return check(cudaMemsetAsync(output, 0, batch.rows * sizeof(T), queue), "clear the output");
+    return clear(output, batch.rows * sizeof(T), queue);
   }
   Job<T> job = plan(batch, device);
   job.output = output;

@@ -1,4 +1,4 @@
-// The engine of ordinal::Follower for one block. ordinal/entries.cpp describes the operations.
+// The engine of ordinal::Follower for one block. ordinal/event_engine.hpp describes the operations.
 //
 // Every thread of the block runs the follower on the same numbers, so all take the same branches.
 #pragma once
@@ -12,31 +12,30 @@ class PathEngine : public PathModel {
   using Status = ordinal::Status;
 
  public:
-  ORDHINGE_DEVICE PathEngine(const ordinal::Sweep& sweep, Index path, const Workspace& workspace)
-      : PathModel(sweep, path, workspace) {}
+  ORDHINGE_DEVICE explicit PathEngine(Index path) : PathModel(path) {}
 
-  ORDHINGE_DEVICE int columns() const { return int(sweep_.columns()); }
+  ORDHINGE_DEVICE int columns() const { return int(work.sweep.columns()); }
   ORDHINGE_DEVICE bool full() const { return full_; }
   ORDHINGE_DEVICE bool model_is_stale() const { return false; }
   ORDHINGE_DEVICE Index n_entries() const { return tally_.entries; }
-  ORDHINGE_DEVICE const ordinal::Entry& entry(Index k) const { return w_.entries[k]; }
+  ORDHINGE_DEVICE const ordinal::Entry& entry(Index k) const { return work.entries[k]; }
 
   ORDHINGE_DEVICE Status fit_null() {
     thresholds_ = size_ = int(largest(0, rows_, [&](int i) { return labels_[i]; }));
-    if (thresholds_ == 0 || thresholds_ + sweep_.covariates >= w_.capacity) {
+    if (thresholds_ == 0 || thresholds_ + work.sweep.covariates >= work.capacity) {
       return Status::not_converged;
     }
     const auto in_class = [&](int k) { return [=](int i) { return float(labels_[i] == k); }; };
     sums(0, thresholds_ + 1, rows_, in_class,
-         [&](int k, float count) { w_.shares[k] = count / float(rows_); });
+         [&](int k, float count) { work.shares[k] = count / float(rows_); });
     each(0, thresholds_, [&](int j) {
       double below = 0;
-      for (int k = 0; k <= j; ++k) below += w_.shares[k];
-      w_.members[j] = {};
-      w_.members[j].value = ordinal::Logit::quantile(below);
+      for (int k = 0; k <= j; ++k) below += work.shares[k];
+      work.members[j] = {};
+      work.members[j].value = ordinal::Logit::quantile(below);
     });
-    each(0, columns(), [&](int j) { w_.held[j] = w_.entered[j] = false; });
-    add_members([&](int j) { return sweep_.factor(response_, j) == 0; }, 0);
+    each(0, columns(), [&](int j) { work.held[j] = work.entered[j] = false; });
+    add_members([&](int j) { return work.sweep.factor(response_, j) == 0; }, 0);
     active_ = size_;
     double residual = kInfinity;
     for (int iteration = 0; iteration < 100; ++iteration) {
@@ -48,30 +47,24 @@ class PathEngine : public PathModel {
     return Status::not_converged;
   }
 
-  ORDHINGE_CALLED double outside_entry() {
-    // An original and its knockoff are taken side by side, so the second read hits the cache.
-    const auto column = [&](int k) {
-      return int(sweep_.covariates + k / 2 + k % 2 * sweep_.knockoffs());
-    };
-    products(w_.slope, 0, int(2 * sweep_.knockoffs()), column,
-             [&](int k, float sum) { w_.gradient[column(k)] = sum; });
-    return highest_entry();
+  ORDHINGE_CALLED double outside_entry() const {
+    return largest(0, columns(), [&](int j) { return nearness(j); });
   }
 
   ORDHINGE_DEVICE void begin_batch(Index most) {
     drop_candidates();
     add_candidates(0, most);
     start_active_ = active_, start_tally_ = tally_;
-    each(0, size_, [&](int m) { w_.saved[m] = w_.members[m]; });
+    each(0, size_, [&](int m) { work.saved[m] = work.members[m]; });
   }
 
   ORDHINGE_DEVICE void repeat_batch(double floor, Index most) {
     forget_entries();
     active_ = start_active_;
-    each(0, size_, [&](int m) { w_.members[m] = w_.saved[m]; });
+    each(0, size_, [&](int m) { work.members[m] = work.saved[m]; });
     const int before = size_;
     add_candidates(floor, most);
-    each(before, size_, [&](int m) { w_.saved[m] = w_.members[m]; });
+    each(before, size_, [&](int m) { work.saved[m] = work.members[m]; });
     evaluate();
     refresh(0);
     update_candidates();
@@ -79,9 +72,9 @@ class PathEngine : public PathModel {
 
   ORDHINGE_DEVICE ordinal::Tally record(Index who, double penalty) {
     const double radius =
-        total(thresholds_, active_, [&](int m) { return w_.members[m].radius(); });
+        total(thresholds_, active_, [&](int m) { return work.members[m].radius(); });
     record_each(active_, size_, [&](int m, ordinal::Entry& found) {
-      const Member& member = w_.members[m];
+      const Member& member = work.members[m];
       found = {member.column, penalty, radius, member.vertex_sign()};
       return m == who || member.ties(penalty, Noise::tie);
     });
@@ -89,10 +82,10 @@ class PathEngine : public PathModel {
   }
 
   ORDHINGE_DEVICE void admit(Index who, double sign) {
-    full_ |= active_ == w_.capacity;
+    full_ |= active_ == work.capacity;
     if (full_) return;
     each(0, 1, [&](int) {
-      w_.members[who].sign = sign;
+      work.members[who].sign = sign;
       swap_members(int(who), active_);
     });
     append(active_++);
@@ -101,7 +94,7 @@ class PathEngine : public PathModel {
   // Variables seldom leave, so the model is simply built again.
   ORDHINGE_DEVICE void drop(Index who, double penalty) {
     each(0, 1, [&](int) {
-      w_.members[who].leave(penalty);
+      work.members[who].leave(penalty);
       swap_members(int(who), active_ - 1);
     });
     --active_;
@@ -109,11 +102,13 @@ class PathEngine : public PathModel {
   }
 
   ORDHINGE_CALLED double find_tangent(double most) {
-    each(0, active_, [&](int m) { w_.rates[m] = w_.members[m].penalty_slope(); });
-    solve(w_.rates, active_);
-    const double score_rate = slope_change(w_.rates, w_.slope_rate);
-    const double reach = ordinal::safe_share(w_.members, thresholds_, w_.rates, score_rate, most);
-    member_products(w_.slope_rate, active_, size_, [&](int m, float sum) { w_.rates[m] = sum; });
+    each(0, active_, [&](int m) { work.rates[m] = work.members[m].penalty_slope(); });
+    solve(work.rates, active_);
+    const double score_rate = slope_change(work.rates, work.slope_rate);
+    const double reach =
+        ordinal::safe_share(work.members, thresholds_, work.rates, score_rate, most);
+    member_products(work.slope_rate, active_, size_,
+                    [&](int m, float sum) { work.rates[m] = sum; });
     return reach;
   }
 
@@ -121,9 +116,9 @@ class PathEngine : public PathModel {
     NextEvent event{most};
     for (int m = thresholds_ + int(threadIdx.x); m < size_; m += int(blockDim.x)) {
       if (m < active_) {
-        event.watch_exit(m, w_.members[m], w_.rates[m]);
+        event.watch_exit(m, work.members[m], work.rates[m]);
       } else {
-        event.watch_entry(m, w_.members[m], w_.rates[m], penalty, Noise::rate);
+        event.watch_entry(m, work.members[m], work.rates[m], penalty, Noise::rate);
       }
     }
     return first_of(event);
@@ -131,21 +126,22 @@ class PathEngine : public PathModel {
 
   ORDHINGE_DEVICE void slide(double fall) {
     each(0, size_, [&](int m) {
-      (m < active_ ? w_.members[m].value : w_.members[m].gradient) += fall * w_.rates[m];
+      (m < active_ ? work.members[m].value : work.members[m].gradient) += fall * work.rates[m];
     });
-    each(0, rows_, [&](int i) { w_.slope[i] += float(fall) * w_.slope_rate[i]; });
+    each(0, rows_, [&](int i) { work.slope[i] += float(fall) * work.slope_rate[i]; });
   }
 
   ORDHINGE_CALLED double correct(double penalty) {
     const double residual = largest(0, active_, [&](int m) {
-      w_.steps[m] = -w_.members[m].residual(penalty);
-      return w_.members[m].as_penalty(w_.steps[m]);
+      work.steps[m] = -work.members[m].residual(penalty);
+      return work.members[m].as_penalty(work.steps[m]);
     });
-    solve(w_.steps, active_);
-    const double score_change = slope_change(w_.steps, w_.slope_step);
-    const double share = ordinal::safe_share(w_.members, thresholds_, w_.steps, score_change, 1);
-    each(0, rows_, [&](int i) { w_.slope[i] += float(share) * w_.slope_step[i]; });
-    each(0, active_, [&](int m) { w_.members[m].value += share * w_.steps[m]; });
+    solve(work.steps, active_);
+    const double score_change = slope_change(work.steps, work.slope_step);
+    const double share =
+        ordinal::safe_share(work.members, thresholds_, work.steps, score_change, 1);
+    each(0, rows_, [&](int i) { work.slope[i] += float(share) * work.slope_step[i]; });
+    each(0, active_, [&](int m) { work.members[m].value += share * work.steps[m]; });
     update_candidates();
     return share == 1 && score_change < kInfinity ? residual : kInfinity;
   }
@@ -160,45 +156,41 @@ class PathEngine : public PathModel {
   ORDHINGE_DEVICE void record_each(int begin, int end, Find&& find) {
     tally_ = once([&] {
       ordinal::Tally tally = tally_;
-      for (int k = begin; k < end && tally.entries < w_.room; ++k) {
+      for (int k = begin; k < end && tally.entries < work.room; ++k) {
         ordinal::Entry found;
-        if (!find(k, found) || w_.entered[found.column]) continue;
-        w_.entered[found.column] = true;
-        tally.knockoffs += found.column >= sweep_.originals;
-        w_.entries[tally.entries++] = found;
+        if (!find(k, found) || work.entered[found.column]) continue;
+        work.entered[found.column] = true;
+        tally.knockoffs += found.column >= work.sweep.originals;
+        work.entries[tally.entries++] = found;
       }
       return tally;
     });
-    full_ |= tally_.entries == w_.room;
+    full_ |= tally_.entries == work.room;
   }
 
   // Of the entries, keeps those from before this batch or stride.
   ORDHINGE_DEVICE void forget_entries() {
     each(int(start_tally_.entries), int(tally_.entries),
-         [&](int k) { w_.entered[w_.entries[k].column] = false; });
+         [&](int k) { work.entered[work.entries[k].column] = false; });
     tally_ = start_tally_;
   }
 
   ORDHINGE_DEVICE void drop_candidates() {
-    each(active_, size_, [&](int m) { w_.held[w_.members[m].column] = false; });
+    each(active_, size_, [&](int m) { work.held[work.members[m].column] = false; });
     size_ = active_;
   }
 
   ORDHINGE_DEVICE bool is_outside(int j) const {
-    return !w_.held[j] && sweep_.factor(response_, j) == 1;
+    return !work.held[j] && work.sweep.factor(response_, j) == 1;
   }
 
   // The penalty at which a column outside the set would enter now; -1 for any other column.
   ORDHINGE_DEVICE double nearness(int j) const {
-    return is_outside(j) ? std::fabs(w_.gradient[j]) : -1;
-  }
-
-  ORDHINGE_DEVICE double highest_entry() const {
-    return largest(0, columns(), [&](int j) { return nearness(j); });
+    return is_outside(j) ? std::fabs(work.gradient[j]) : -1;
   }
 
   ORDHINGE_CALLED void add_candidates(double floor, Index most) {
-    const double cut = ordinal::candidate_cut(floor, highest_entry(), most, [&](double from) {
+    const double cut = ordinal::candidate_cut(floor, outside_entry(), most, [&](double from) {
       return Index(total(0, columns(), [&](int j) { return nearness(j) >= from; }));
     });
     add_members([&](int j) { return nearness(j) >= cut; }, 1);
@@ -207,23 +199,23 @@ class PathEngine : public PathModel {
   template <class Test>
   ORDHINGE_DEVICE void add_members(Test&& test, double l1) {
     size_ += gather(columns(), test, [&](int place, int j) {
-      if (size_ + place >= w_.room) return;
-      Member& member = w_.members[size_ + place] = {};
-      member.column = j, member.l1 = l1, member.gradient = l1 > 0 ? w_.gradient[j] : 0;
-      w_.held[j] = true;
+      if (size_ + place >= work.room) return;
+      Member& member = work.members[size_ + place] = {};
+      member.column = j, member.l1 = l1, member.gradient = l1 > 0 ? work.gradient[j] : 0;
+      work.held[j] = true;
     });
-    if (size_ > w_.room) size_ = w_.room, full_ = true;
+    if (size_ > work.room) size_ = work.room, full_ = true;
   }
 
   ORDHINGE_DEVICE void update_candidates() {
-    member_products(w_.slope, active_, size_,
-                    [&](int m, float sum) { w_.members[m].gradient = sum; });
+    member_products(work.slope, active_, size_,
+                    [&](int m, float sum) { work.members[m].gradient = sum; });
   }
 
   ORDHINGE_DEVICE void swap_members(int a, int b) {
-    const Member moved = w_.members[a];
-    w_.members[a] = w_.members[b];
-    w_.members[b] = moved;
+    const Member moved = work.members[a];
+    work.members[a] = work.members[b];
+    work.members[b] = moved;
   }
 
   int size_ = 0, start_active_ = 0;

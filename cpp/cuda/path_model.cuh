@@ -5,9 +5,8 @@
 #pragma once
 
 #include "cuda/block.cuh"
+#include "cuda/workspace.cuh"
 #include "ordinal/links.hpp"
-#include "ordinal/strides.hpp"
-#include "ordinal/sweep.hpp"
 
 // A long operation that is used in several places. Inlined, they take minutes to compile.
 #ifdef __CUDACC__
@@ -18,47 +17,6 @@
 
 namespace ordhinge::cuda {
 
-struct Member : ordinal::Parameter {
-  int column = -1;  // -1 for a threshold
-};
-
-// A block's arrays in device memory. Members are ordered: thresholds, active variables, candidates.
-struct Workspace {
-  int capacity, room;  // for active members; for all members, and for entries
-  Member *members, *saved;
-  ordinal::Entry* entries;
-  double *rates, *steps;
-  float *score, *slope, *slope_rate, *slope_step, *curve_upper, *curve_lower;  // a value a row
-  float *upper, *lower, *joint, *unpermuted;                                   // likewise; scratch
-  float* factor;  // U, upper triangular, a column after another; U U' is the inverse Hessian
-  float *shares, *solving;
-  float* gradient;       // of each column
-  bool *held, *entered;  // likewise
-
-  // For strides; see stride_engine.cuh.
-  float *start_gradient, *earlier_gradient, *start_score, *earlier_score;
-  double* earlier_thresholds;
-  ordinal::Motion* motions;
-  float *first_state, *drift, *diagonal, *least_diagonal, *inverses, *products;
-
-  // Calls place(pointer, count) for each array.
-  template <class Place>
-  ORDHINGE_INLINE void arrange(const ordinal::Sweep& sweep, Place&& place) {
-    place(members, room), place(saved, room), place(entries, room);
-    place(rates, room), place(steps, room);
-    float** by_row[] = {&score, &slope, &slope_rate, &slope_step, &curve_upper, &curve_lower,
-                        &upper, &lower, &joint,      &unpermuted, &start_score, &earlier_score};
-    for (float** array : by_row) place(*array, padded(sweep.rows));
-    place(factor, capacity * capacity), place(shares, capacity + 1), place(solving, capacity);
-    place(gradient, sweep.columns()), place(held, sweep.columns()), place(entered, sweep.columns());
-    place(start_gradient, sweep.columns()), place(earlier_gradient, sweep.columns());
-    place(earlier_thresholds, capacity), place(motions, capacity);
-    float** by_member[] = {&first_state, &drift, &diagonal, &least_diagonal, &inverses};
-    for (float** array : by_member) place(*array, capacity);
-    place(products, capacity * capacity);
-  }
-};
-
 class PathModel {
  public:
   using Noise = ordinal::NoiseLevels<float>;
@@ -66,6 +24,12 @@ class PathModel {
   ORDHINGE_DEVICE Index active() const { return active_; }
 
   ORDHINGE_DEVICE void evaluate() { evaluate_first(active_); }
+
+  // Writes the two padded vectors that this path's scan multiplies the originals by.
+  ORDHINGE_DEVICE void offer(float* slope, float* unpermuted) const {
+    each(0, int(padded(rows_)),
+         [&](int i) { slope[i] = unpermuted[i < rows_ ? permutation_[i] : i] = work.slope[i]; });
+  }
 
   ORDHINGE_CALLED void refresh(double /* penalty: a sweep has no ridge term */) {
     freeze_curvature();
@@ -76,13 +40,13 @@ class PathModel {
   // Recomputes the rows' scores and slopes, and the gradients of the first `count` members.
   ORDHINGE_CALLED void evaluate_first(int count) {
     each(0, rows_, [&](int i) {
-      w_.score[i] = combination(i, count, [&](int m) { return w_.members[m].value; });
+      work.score[i] = combination(i, count, [&](int m) { return work.members[m].value; });
       const ordinal::RowTerms<float> terms = row_terms(i);
       set_row(i, terms.slope_upper / float(rows_), terms.slope_lower / float(rows_));
-      w_.slope[i] = w_.joint[i];
+      work.slope[i] = work.joint[i];
     });
     project(count, [&](int m, float sum) {
-      Member& member = w_.members[m];
+      Member& member = work.members[m];
       member.gradient = sum + ridge(m) * member.value;
       if (m < thresholds_) member.gradient += width_terms(m).slope - width_terms(m + 1).slope;
     });
@@ -91,52 +55,45 @@ class PathModel {
   ORDHINGE_CALLED void freeze_curvature() {
     each(0, rows_, [&](int i) {
       const ordinal::RowTerms<float> terms = row_terms(i);
-      w_.curve_upper[i] = terms.curve_upper / float(rows_);
-      w_.curve_lower[i] = terms.curve_lower / float(rows_);
+      work.curve_upper[i] = terms.curve_upper / float(rows_);
+      work.curve_lower[i] = terms.curve_lower / float(rows_);
     });
   }
 
-  ORDHINGE_DEVICE PathModel(const ordinal::Sweep& sweep, Index path, const Workspace& workspace)
-      : sweep_(sweep),
-        w_(workspace),
-        response_(path % sweep.responses),
-        rows_(int(sweep.rows)),
-        labels_(sweep.labels + response_ * sweep.rows),
-        permutation_(sweep.permutations + path / sweep.responses * sweep.rows) {
+  ORDHINGE_DEVICE explicit PathModel(Index path)
+      : response_(path % work.sweep.responses),
+        rows_(int(work.sweep.rows)),
+        labels_(work.sweep.labels + response_ * rows_),
+        permutation_(work.sweep.permutations + path / work.sweep.responses * rows_) {
     // Products read these four rows at a time, and so past their end.
-    each(rows_, int(padded(rows_)),
-         [&](int i) { w_.slope[i] = w_.slope_rate[i] = w_.joint[i] = w_.unpermuted[i] = 0; });
+    each(rows_, int(padded(rows_)), [&](int i) {
+      work.slope[i] = work.slope_rate[i] = work.joint[i] = work.unpermuted[i] = 0;
+    });
   }
 
-  // store(k, column(k) . vector), for k from `begin` to below `end`. As on the CPU, a knockoff's
-  // product is its original's with the vector unpermuted.
-  template <class Column, class Store>
-  ORDHINGE_DEVICE void products(const float* vector, int begin, int end, Column&& column,
-                                Store&& store) {
-    each(0, rows_, [&](int i) { w_.unpermuted[permutation_[i]] = vector[i]; });
-    const auto terms = [&](int k) {
-      const float *x = data(column(k)), *v = column(k) < sweep_.originals ? vector : w_.unpermuted;
+  // store(m, member m's column . vector), for m from `begin` to below `end`.
+  template <class Store>
+  ORDHINGE_DEVICE void member_products(const float* vector, int begin, int end, Store&& store) {
+    each(0, rows_, [&](int i) { work.unpermuted[permutation_[i]] = vector[i]; });
+    const auto terms = [&](int m) {
+      const int column = work.members[m].column;
+      const float *x = data(column), *v = column < work.sweep.originals ? vector : work.unpermuted;
       const Quad *xs = reinterpret_cast<const Quad*>(x), *vs = reinterpret_cast<const Quad*>(v);
       return [=](int i) { return Quad(xs[i]).dot(vs[i]); };
     };
     sums(begin, end, int(ceil_div(rows_, 4)), terms, store);
   }
 
-  template <class Store>
-  ORDHINGE_DEVICE void member_products(const float* vector, int begin, int end, Store&& store) {
-    products(vector, begin, end, [&](int m) { return w_.members[m].column; }, store);
-  }
-
   // Replaces x[0 .. size) with the inverse of the Hessian's leading block times it.
   ORDHINGE_DEVICE void solve(double* x, int size) {
     const auto terms = [&](int j) {
-      const float* u = w_.factor + j * w_.capacity;
+      const float* u = work.factor + j * work.capacity;
       return [=](int i) { return i <= j ? u[i] * float(x[i]) : 0.0f; };
     };
-    sums(0, size, size, terms, [&](int j, float sum) { w_.solving[j] = sum; });
+    sums(0, size, size, terms, [&](int j, float sum) { work.solving[j] = sum; });
     each(0, size, [&](int i) {
       float sum = 0;
-      for (int j = i; j < size; ++j) sum += w_.factor[j * w_.capacity + i] * w_.solving[j];
+      for (int j = i; j < size; ++j) sum += work.factor[j * work.capacity + i] * work.solving[j];
       x[i] = sum;
     });
   }
@@ -145,9 +102,9 @@ class PathModel {
   ORDHINGE_CALLED void hessian_column(int m, double* column) {
     each(0, rows_, [&](int i) {
       const bool variable = m >= thresholds_;
-      const float x = variable ? -value(w_.members[m].column, i) : 0;
-      set_row(i, w_.curve_upper[i] * (variable ? x : float(labels_[i] == m)),
-              w_.curve_lower[i] * (variable ? x : float(labels_[i] == m + 1)));
+      const float x = variable ? -value(work.members[m].column, i) : 0;
+      set_row(i, work.curve_upper[i] * (variable ? x : float(labels_[i] == m)),
+              work.curve_lower[i] * (variable ? x : float(labels_[i] == m + 1)));
     });
     project(m + 1, [&](int k, float sum) {
       column[k] = sum + (k == m ? ridge(m) : 0);
@@ -158,13 +115,13 @@ class PathModel {
 
   // Extends the model to member m, which follows those that it holds.
   ORDHINGE_CALLED void append(int m) {
-    double* column = w_.steps;
+    double* column = work.steps;
     hessian_column(m, column);
     solve(column, m);
-    const double explained = total(0, m, [&](int j) { return w_.solving[j] * w_.solving[j]; });
+    const double explained = total(0, m, [&](int j) { return work.solving[j] * work.solving[j]; });
     const double scale = ordinal::inverse_pivot<float>(column[m], explained);
     each(0, m + 1, [&](int i) {
-      w_.factor[m * w_.capacity + i] = float(i < m ? -scale * column[i] : scale);
+      work.factor[m * work.capacity + i] = float(i < m ? -scale * column[i] : scale);
     });
   }
 
@@ -176,56 +133,55 @@ class PathModel {
       const float change = combination(i, active_, [&](int m) { return direction[m]; });
       const float upper = label < thresholds_ ? float(direction[label]) : 0;
       const float lower = label > 0 ? float(direction[label - 1]) : 0;
-      out[i] = w_.curve_upper[i] * (change - upper) + w_.curve_lower[i] * (change - lower);
+      out[i] = work.curve_upper[i] * (change - upper) + work.curve_lower[i] * (change - lower);
       return std::fabs(change);
     });
   }
 
-  const ordinal::Sweep& sweep_;
-  const Workspace& w_;
-  const Index response_;
-  const int rows_;
+  Index response_;
+  int rows_;
   const std::int32_t *labels_, *permutation_;
   int thresholds_ = 0, active_ = 0;  // each thread keeps the same counts
 
  private:
   ORDHINGE_DEVICE const float* data(int column) const {
-    return sweep_.design + sweep_.original(column) * padded(rows_);
+    return work.sweep.design + work.sweep.original(column) * padded(rows_);
   }
 
   ORDHINGE_DEVICE float value(int column, int row) const {
-    return data(column)[column < sweep_.originals ? row : permutation_[row]];
+    return data(column)[column < work.sweep.originals ? row : permutation_[row]];
   }
 
   template <class Weight>
   ORDHINGE_DEVICE float combination(int row, int count, Weight&& weight) const {
     float sum = 0;
     for (int m = thresholds_; m < count; ++m) {
-      sum += float(weight(m)) * value(w_.members[m].column, row);
+      sum += float(weight(m)) * value(work.members[m].column, row);
     }
     return sum;
   }
 
   ORDHINGE_DEVICE double ridge(int m) const {
-    return m >= thresholds_ && w_.members[m].l1 == 0 ? ordinal::kCovariateRidge / rows_ : 0;
+    return m >= thresholds_ && work.members[m].l1 == 0 ? ordinal::kCovariateRidge / rows_ : 0;
   }
 
   ORDHINGE_DEVICE ordinal::RowTerms<float> row_terms(int i) const {
     const int label = labels_[i];
-    const float upper = float(label < thresholds_ ? w_.members[label].value : kInfinity);
-    const float lower = float(label > 0 ? w_.members[label - 1].value : -kInfinity);
-    return ordinal::Logit::row(upper - w_.score[i], lower - w_.score[i]);
+    const float upper = float(label < thresholds_ ? work.members[label].value : kInfinity);
+    const float lower = float(label > 0 ? work.members[label - 1].value : -kInfinity);
+    return ordinal::Logit::row(upper - work.score[i], lower - work.score[i]);
   }
 
   // The part of the loss that depends on this class's width.
   ORDHINGE_DEVICE ordinal::Terms<double> width_terms(int label) const {
     if (label == 0 || label == thresholds_) return {0, 0, 0};
-    const auto terms = ordinal::Logit::width(w_.members[label].value - w_.members[label - 1].value);
-    return {0, w_.shares[label] * terms.slope, w_.shares[label] * terms.curve};
+    const auto terms =
+        ordinal::Logit::width(work.members[label].value - work.members[label - 1].value);
+    return {0, work.shares[label] * terms.slope, work.shares[label] * terms.curve};
   }
 
   ORDHINGE_DEVICE void set_row(int i, float upper, float lower) {
-    w_.upper[i] = upper, w_.lower[i] = lower, w_.joint[i] = -upper - lower;
+    work.upper[i] = upper, work.lower[i] = lower, work.joint[i] = -upper - lower;
   }
 
   // store(m, the rows that were set, projected onto member m), for the first `count` members.
@@ -233,11 +189,11 @@ class PathModel {
   ORDHINGE_DEVICE void project(int count, Store&& store) {
     const auto terms = [&](int j) {
       return [=](int i) {
-        return labels_[i] == j ? w_.upper[i] : labels_[i] == j + 1 ? w_.lower[i] : 0.0f;
+        return labels_[i] == j ? work.upper[i] : labels_[i] == j + 1 ? work.lower[i] : 0.0f;
       };
     };
     sums(0, count < thresholds_ ? count : thresholds_, rows_, terms, store);
-    if (count > thresholds_) member_products(w_.joint, thresholds_, count, store);
+    if (count > thresholds_) member_products(work.joint, thresholds_, count, store);
   }
 };
 

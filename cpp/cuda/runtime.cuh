@@ -85,6 +85,10 @@ class Memory {
   std::vector<std::unique_ptr<void, cudaError_t (*)(void*)>> owned_;
 };
 
+inline void clear(void* data, std::size_t bytes, cudaStream_t stream = nullptr) {
+  check(cudaMemsetAsync(data, 0, bytes, stream), "clear memory");
+}
+
 // Waits for the default stream, so a kernel's failure shows here.
 template <class T>
 std::vector<T> download(const T* data, Index count) {

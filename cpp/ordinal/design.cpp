@@ -42,18 +42,6 @@ void read_tile(const Table<Input>& table, Index first_row, Index rows, Index fir
   }
 }
 
-// out[i + j * stride] = left[i] . right[j], with the threads sharing out the left columns.
-template <class Scalar, class Stored>
-void dots(const Stored* const* left, Index n_left, const Scalar* const* right, Index n_right,
-          Rows rows, double* out, Index stride, Execution& execution) {
-  const Index width = 8 * ceil_div(kTaskProducts, 8 * rows.size() * n_right);
-  execution.for_each(ceil_div(n_left, width), [&](Index task, int) {
-    const Index first = task * width, count = std::min(width, n_left - first);
-    for (Index j = 0; j < n_right; ++j) std::fill_n(out + first + j * stride, count, 0.0);
-    add_dots(left + first, count, right, n_right, rows, out + first, stride);
-  });
-}
-
 }  // namespace
 
 Vector<double> row_shares(const double* weights, Index rows) {
@@ -200,17 +188,12 @@ template <class Scalar, class Stored>
 void Columns<Scalar, Stored>::products(const Scalar* const* vectors, Index count, double* out,
                                        Execution& execution) {
   const Rows rows{0, padded(design_.rows)};
-  const Index p = originals(), knockoffs = size() - p;
-  if (knockoffs == 0) return dots(pointers_.data(), p, vectors, count, rows, out, p, execution);
-  unpermuted_.setZero(rows.size());
-  Scalar* moved = unpermuted_.data();
-  for (Index k = 0; k < count; ++k, out += size()) {
-    for (Index i = 0; i < design_.rows; ++i) moved[permutation_[i]] = vectors[k][i];
-    const Scalar* both[] = {vectors[k], moved};
-    const Index first = p - knockoffs;
-    dots(pointers_.data(), first, both, 1, rows, out, 0, execution);
-    dots(pointers_.data() + first, knockoffs, both, 2, rows, out + first, knockoffs, execution);
-  }
+  const Index p = originals(), width = 8 * ceil_div(kTaskProducts, 8 * rows.size() * count);
+  execution.for_each(ceil_div(p, width), [&](Index task, int) {
+    const Index first = task * width, columns = std::min(width, p - first);
+    for (Index v = 0; v < count; ++v) std::fill_n(out + first + v * p, columns, 0.0);
+    ordhinge::add_dots(pointers_.data() + first, columns, vectors, count, rows, out + first, p);
+  });
 }
 
 template void standardize(const Table<float>&, const double*, float*, double*, double*, Execution&);

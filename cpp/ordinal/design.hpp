@@ -43,9 +43,8 @@ struct Design {
   const Scalar* column(Index j) const { return data + j * padded(rows); }
 };
 
-// Knockoffs are never stored as a matrix: (P x) . v = x . (P' v), so their products come from the
-// originals, and only those that a solver works on are copied. Values may be Stored in less
-// precision than the Scalar that is computed in.
+// Knockoffs are never stored as a matrix: only those that a solver works on are copied. Values may
+// be Stored in less precision than the Scalar that is computed in.
 template <class Scalar, class Stored = Scalar>
 class Columns final : public Matrix<Scalar> {
  public:
@@ -79,7 +78,6 @@ class Columns final : public Matrix<Scalar> {
   std::vector<const Stored*> pointers_;  // a knockoff's is null until it is prepared
   const std::int32_t* permutation_ = nullptr;
   std::vector<Vector<Stored>> pool_;
-  Vector<Scalar> unpermuted_;
   Index pool_used_ = 0;
 };
 

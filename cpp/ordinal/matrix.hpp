@@ -52,7 +52,7 @@ class Matrix {
   virtual void add_dots(ColumnList list, const Scalar* const* vectors, Index count, Rows panel,
                         double* out, Index stride) const = 0;
 
-  // out[j + v * size()] = column j . vectors[v], for every column, prepared or not.
+  // out[j + v * originals()] = column j . vectors[v], for every original, prepared or not.
   virtual void products(const Scalar* const* vectors, Index count, double* out,
                         Execution& execution) = 0;
 

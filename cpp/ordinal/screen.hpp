@@ -28,6 +28,13 @@ class Screen {
     compute(&slope, 1);
   }
 
+  // For a caller who computes it instead: the row slopes, and where their full gradient goes.
+  const Scalar* slope() const { return set_.slope.data(); }
+  double* destination() {
+    gradients_.resize(size_);
+    return gradients_.data();
+  }
+
   const double* gradient(Index point) const { return &gradients_[point * size_]; }
 
   // The penalty below which a column outside the set should be active at `point`.

@@ -188,12 +188,6 @@ double StrideEngine::correct_drift(const Stride& stride) {
   return std::sqrt(squares / double(size));
 }
 
-double StrideEngine::outside_entry() {
-  set_.execution.check();
-  screen_.compute();
-  return screen_.outside_entry(0);
-}
-
 bool StrideEngine::widen(const Stride& stride, double floor) {
   const Index begin = set_.size(), rows = set_.score.size();
   const double* gradient = screen_.gradient(0);

@@ -38,8 +38,8 @@ class StrideEngine {
   // the root mean square of the mismatch.
   double correct_drift(const Stride& stride);
 
-  // The penalty below which a column outside the set should be active at the end of the trace.
-  double outside_entry();
+  // After a scan there: the penalty below which a column outside the set should be active.
+  double outside_entry() { return screen_.outside_entry(0); }
 
   // Adds to the model the columns whose gradient there reaches `floor`. False if they do not fit.
   bool widen(const Stride& stride, double floor);

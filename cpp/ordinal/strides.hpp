@@ -78,41 +78,38 @@ constexpr double kDriftGain = 0.85;
 template <class Engine>
 class Strider {
  public:
-  ORDHINGE_DEVICE Strider(Engine& engine, const EntryOptions& options)
-      : engine_(engine), options_(options) {}
-
-  // From the penalty of the last exact entry, on a path whose first entry was at `first`.
-  ORDHINGE_DEVICE PathEnd run(double first, double start) {
-    const double last = std::fmax(options_.min_ratio * first, options_.min_penalty);
-    double high = start, earlier = 0;
-    for (double care = 1; high > last;) {
-      // The rules cut among the larger penalties, so strides lengthen as the penalty falls.
-      const double share = care * std::fmin(kFirstShare * std::pow(start / high, 0.6), kMostShare);
-      const double left = std::ceil(std::log(last / high) / std::log(1 - share) - 0.2);
-      Stride stride{high, left > 1 ? high * std::pow(last / high, 1 / left) : last, 0, 0};
-      if (earlier > 0) {
-        stride.ahead = stride.fall() / (earlier - high);
-        stride.lean = kLean * (pace(high) - pace(stride.low)) / (pace(earlier) - pace(high));
-      }
-      const Index candidates = engine_.begin_stride(stride, level(stride, -kForecastMargin));
-      if ((candidates > kManyCandidates && care > 0.2) || !take(stride)) {
-        if ((care /= 2) < 0.02 || engine_.full()) return {Status::not_converged};
-        continue;
-      }
-      const Index entries = engine_.end_stride(stride);
-      if (options_.max_entries > 0 && entries >= options_.max_entries) {
-        return {Status::converged, true};
-      }
-      earlier = high, high = stride.low, care = std::fmin(1.5 * care, 1.0);
-    }
-    return {};
+  // From the penalty of the last exact entry, on a path whose first entry was at `first`. Like
+  // `advance`, it returns true when the path needs a scan, and false at its end.
+  ORDHINGE_DEVICE bool start(Engine& engine, const EntryOptions& options, double first,
+                             double penalty) {
+    options_ = options;
+    last_ = std::fmax(options.min_ratio * first, options.min_penalty);
+    start_ = high_ = penalty;
+    return begin_stride(engine);
   }
+
+  // Goes on after a scan at the end of a trace.
+  ORDHINGE_DEVICE bool advance(Engine& engine) {
+    if (engine.outside_entry() <= level(kOvershoot) &&
+        stride_.low + mismatch_ <= level(kTolerance)) {
+      const Index entries = engine.end_stride(stride_);
+      end.cut_short = options_.max_entries > 0 && entries >= options_.max_entries;
+      if (end.cut_short) return false;
+      earlier_ = high_, high_ = stride_.low, care_ = std::fmin(1.5 * care_, 1.0);
+    } else if (engine.widen(stride_, level(-kLateMargin)) && take_round(engine)) {
+      return true;
+    } else if (!shorten(engine)) {
+      return false;
+    }
+    return begin_stride(engine);
+  }
+
+  PathEnd end;
 
  private:
   static constexpr double kFirstShare = 0.14, kMostShare = 0.4;  // of the penalty, in one stride
   static constexpr double kLean = 0.65;  // how far along the stride the Hessian is taken
   static constexpr Index kManyCandidates = 256;
-  static constexpr int kMostRounds = 10;
   // These four are multiples of the stride's share, times the penalty.
   static constexpr double kTolerance = 0.025;      // of the typical mismatch
   static constexpr double kForecastMargin = 0.15;  // a column this near its entry is a candidate
@@ -122,52 +119,97 @@ class Strider {
   // Scores grow linearly as the penalty first falls, and with its logarithm in the end.
   ORDHINGE_DEVICE static double pace(double penalty) { return std::pow(penalty, 0.3); }
 
-  ORDHINGE_DEVICE static double level(const Stride& stride, double margin) {
-    return stride.low * (1 + margin * stride.fall() / stride.high);
+  ORDHINGE_DEVICE double level(double margin) const {
+    return stride_.low * (1 + margin * stride_.fall() / stride_.high);
   }
 
-  ORDHINGE_DEVICE bool take(const Stride& stride) {
-    if (!engine_.build(stride)) return false;
-    for (int round = 0; round < kMostRounds && trace(stride); ++round) {
-      const double mismatch = engine_.correct_drift(stride);
-      if (!(mismatch < stride.low)) return false;
-      if (engine_.outside_entry() <= level(stride, kOvershoot) &&
-          stride.low + mismatch <= level(stride, kTolerance)) {
-        return true;
-      }
-      if (!engine_.widen(stride, level(stride, -kLateMargin))) return false;
+  ORDHINGE_DEVICE Stride next_stride() const {
+    // The rules cut among the larger penalties, so strides lengthen as the penalty falls.
+    const double share = care_ * std::fmin(kFirstShare * std::pow(start_ / high_, 0.6), kMostShare);
+    const double left = std::ceil(std::log(last_ / high_) / std::log(1 - share) - 0.2);
+    Stride stride{high_, left > 1 ? high_ * std::pow(last_ / high_, 1 / left) : last_, 0, 0};
+    if (earlier_ > 0) {
+      stride.ahead = stride.fall() / (earlier_ - high_);
+      stride.lean = kLean * (pace(high_) - pace(stride.low)) / (pace(earlier_) - pace(high_));
+    }
+    return stride;
+  }
+
+  // Tries ever shorter strides, until one gets through its first round. False at the path's end.
+  ORDHINGE_DEVICE bool begin_stride(Engine& engine) {
+    while (high_ > last_) {
+      stride_ = next_stride(), rounds_ = 0;
+      const Index candidates = engine.begin_stride(stride_, level(-kForecastMargin));
+      const bool crowded = candidates > kManyCandidates && care_ > 0.2;
+      if (!crowded && engine.build(stride_) && take_round(engine)) return true;
+      if (!shorten(engine)) break;
     }
     return false;
   }
 
-  ORDHINGE_DEVICE bool trace(const Stride& stride) {
-    engine_.begin_trace(stride);
-    for (double penalty = stride.high;;) {
-      const NextEvent event = engine_.advance(penalty, std::fmax(penalty - stride.low, 0.0));
-      if (event.who < 0) return true;
-      penalty -= event.fall;
-      if (event.sign != 0) engine_.enter(event.who, penalty);
-      if (!engine_.turn(event, penalty)) return false;
-    }
+  // Halves the next stride. False if the path must be given up instead.
+  ORDHINGE_DEVICE bool shorten(const Engine& engine) {
+    if ((care_ /= 2) < 0.02 || engine.full()) end.status = Status::not_converged;
+    return end.status == Status::converged;
   }
 
-  Engine& engine_;
-  const EntryOptions options_;
+  // Traces the stride and corrects its drift. False if the stride fails.
+  ORDHINGE_DEVICE bool take_round(Engine& engine) {
+    if (++rounds_ > options_.stride_rounds) return false;
+    engine.begin_trace(stride_);
+    for (double penalty = stride_.high;;) {
+      const NextEvent event = engine.advance(penalty, std::fmax(penalty - stride_.low, 0.0));
+      if (event.who < 0) break;
+      penalty -= event.fall;
+      if (event.sign != 0) engine.enter(event.who, penalty);
+      if (!engine.turn(event, penalty)) return false;
+    }
+    mismatch_ = engine.correct_drift(stride_);
+    return mismatch_ < stride_.low;
+  }
+
+  EntryOptions options_;
+  double start_ = 0, last_ = 0;    // the penalties between which the path takes strides
+  double high_ = 0, earlier_ = 0;  // where this stride starts, and where the previous one did
+  double care_ = 1;                // the share of its usual length that a stride takes
+  Stride stride_{};
+  int rounds_ = 0;
+  double mismatch_ = 0;
 };
 
 // A sweep's path: event by event for options.exact_entries, and then in strides, on the engine
-// that `exact` hands over to. Strides leave the entries out of order, and may pass max_entries.
+// that `hand_over` prepares. Strides leave the entries out of order, and may pass max_entries.
 template <class Engine>
-ORDHINGE_DEVICE PathEnd follow_then_stride(Engine& exact, const EntryOptions& options) {
-  EntryOptions head = options;
-  const bool strides = options.exact_entries > 0 &&
-                       (options.max_entries == 0 || options.max_entries > options.exact_entries);
-  if (strides) head.max_entries = options.exact_entries;
-  const PathEnd end = Follower<Engine>(exact, head).run();
-  if (!strides || !end.cut_short) return end;
-  const double first = exact.entry(0).penalty, start = exact.entry(exact.n_entries() - 1).penalty;
-  auto&& engine = exact.hand_over();
-  return Strider<std::decay_t<decltype(engine)>>(engine, options).run(first, start);
-}
+class SweepPlan {
+ public:
+  ORDHINGE_DEVICE explicit SweepPlan(const EntryOptions& options)
+      : options_(options), follower_(head_of(options)) {}
+
+  // As Follower::advance.
+  ORDHINGE_DEVICE bool advance(Engine& engine) {
+    if (striding_) return strider_.advance(engine.strides());
+    if (follower_.advance(engine)) return true;
+    striding_ = options_.takes_strides() && follower_.end.cut_short;
+    if (!striding_) return false;
+    const double first = engine.entry(0).penalty;
+    const double penalty = engine.entry(engine.n_entries() - 1).penalty;
+    engine.hand_over();
+    return strider_.start(engine.strides(), options_, first, penalty);
+  }
+
+  ORDHINGE_DEVICE bool took_strides() const { return striding_; }
+  ORDHINGE_DEVICE PathEnd end() const { return striding_ ? strider_.end : follower_.end; }
+
+ private:
+  ORDHINGE_DEVICE static EntryOptions head_of(EntryOptions options) {
+    if (options.takes_strides()) options.max_entries = options.exact_entries;
+    return options;
+  }
+
+  EntryOptions options_;
+  Follower<Engine> follower_;
+  Strider<typename Engine::Strides> strider_;
+  bool striding_ = false;
+};
 
 }  // namespace ordhinge::ordinal

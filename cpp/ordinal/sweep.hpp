@@ -13,6 +13,8 @@ namespace ordhinge::ordinal {
 constexpr double kCovariateRidge = 0.05;
 
 // Path number draw * responses + response. Column j's knockoff is column j + knockoffs().
+// A knockoff's product with a vector is its original's with that vector unpermuted:
+// (P x) . v = x . (P' v). So a scan reads only the originals, against two vectors for each path.
 struct Sweep {
   const float* design;  // standardised; a padded column after another
   Index rows, originals;
@@ -35,7 +37,8 @@ struct Sweep {
   }
 };
 
-// Each path's entries are as `follow_then_stride` leaves them; see `put_in_order`.
+// Each path's entries are as `SweepPlan` leaves them; see `put_in_order`. A path whose strides fail
+// is followed again, event by event.
 std::vector<EntryResult> run_sweep(const Sweep& sweep, const EntryOptions& options,
                                    Execution& execution);
 

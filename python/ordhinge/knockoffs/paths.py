@@ -53,6 +53,7 @@ class Sweep:
     max_knockoffs: int
     accuracy: float
     exact_entries: int = 0
+    stride_rounds: int = 10
     device: str = "cpu"
 
     def __setstate__(self, state: dict[str, Any]) -> None:
