@@ -3,6 +3,7 @@
 import os
 import socket
 import time
+from collections import Counter
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -35,7 +36,7 @@ def running():
             scheduler_kwargs={"dashboard_address": "127.0.0.1:0", "dashboard": False},
             silence_logs=50,
         ) as local,
-        distributed.Client(local) as client,
+        distributed.Client(local, set_as_default=False) as client,
     ):
         yield client
 
@@ -43,7 +44,8 @@ def running():
 @pytest.fixture
 def client(running):
     running.wait_for_workers(2, timeout=60)
-    return running
+    with running.as_current():
+        yield running
 
 
 @pytest.fixture(scope="module")
@@ -51,13 +53,21 @@ def table():
     return oh.simulate.zero_inflated_network(150, 60, graph="chain", random_state=1)[0]
 
 
-def make_spy(log, dies):
+def make_spy(log, dies, shares):
     """Workers log each table that they receive and each block that they start, and die at a block
-    if dies(lines logged so far). The classes are local, so that Dask sends their code."""
+    if dies(lines logged so far). The classes are local, so that Dask sends their code.
+
+    With `shares`, no worker starts a third block before two workers have started two. Otherwise one
+    of them might do all the blocks while the other waits for a core.
+    """
 
     def write(word):
         with Path(log).open("a") as file:
             file.write(f"{word} {os.getpid()}\n")
+
+    def is_ahead():
+        blocks = Counter(line for line in Path(log).read_text().splitlines() if "block" in line)
+        return blocks[f"block {os.getpid()}"] >= 2 and sum(n >= 2 for n in blocks.values()) < 2
 
     class Spy(distributed.WorkerPlugin):
         name = "spy"
@@ -70,6 +80,9 @@ def make_spy(log, dies):
                 receive(sweep, state)
 
             def logged_follow(sweep, block):
+                deadline = time.monotonic() + 60
+                while shares and is_ahead() and time.monotonic() < deadline:
+                    time.sleep(0.01)
                 write("block")
                 if dies(Path(log).read_text().splitlines()):
                     write("death")
@@ -86,7 +99,7 @@ def make_spy(log, dies):
 
 
 @contextmanager
-def watched(client, folder, dies=lambda lines: False):
+def watched(client, folder, dies=lambda lines: False, shares=False):
     """Run on the cluster. Yields a function that lists the processes which logged a word."""
     log = folder / "log"
     log.touch()
@@ -94,7 +107,7 @@ def watched(client, folder, dies=lambda lines: False):
     def logged(word):
         return [int(line.split()[1]) for line in log.read_text().splitlines() if word in line]
 
-    client.register_plugin(make_spy(str(log), dies))
+    client.register_plugin(make_spy(str(log), dies, shares))
     try:
         with joblib.parallel_config(backend="dask"):
             yield logged
@@ -117,7 +130,7 @@ def assert_same_network(found, expected):
 def test_network_is_identical_and_the_table_travels_once(client, table, tmp_path, options):
     covariates = np.random.default_rng(0).normal(size=(len(table), 2))
     expected = oh.infer_network(table, covariates=covariates, n_jobs=2, **options)
-    with watched(client, tmp_path) as logged:
+    with watched(client, tmp_path, shares=True) as logged:
         assert_same_network(oh.infer_network(table, covariates=covariates, **options), expected)
     workers = set(logged("block"))
     assert len(workers) == 2 and os.getpid() not in workers and len(logged("block")) > 8
@@ -163,26 +176,41 @@ def test_result_survives_a_killed_worker(client, table, tmp_path, victim):
         return due and not any("death" in line for line in lines)
 
     expected = oh.infer_network(table, rule="gaps")
-    with watched(client, tmp_path, dies) as logged:
+    with watched(client, tmp_path, dies, shares=victim == "other") as logged:
         assert_same_network(oh.infer_network(table, rule="gaps"), expected)
     assert len(logged("death")) == 1
 
 
 def test_a_block_that_kills_every_worker_is_an_error_and_not_a_hang(client, table, tmp_path):
+    """There is one block. It kills both workers, and the scheduler then gives it up. So the error
+    does not wait for a worker to restart, and no block is left to kill one that does."""
     with (
-        watched(client, tmp_path, lambda lines: True),
+        watched(client, tmp_path, lambda lines: True) as logged,
         pytest.raises(ConnectionError, match="could not finish the sweep"),
     ):
-        oh.KnockoffSelector(n_draws=1).fit(table, np.arange(len(table)) % 3)
+        oh.KnockoffSelector(rule="gaps", n_draws=1).fit(table, np.arange(len(table)) % 3)
+    assert len(logged("block")) == len(logged("death")) == 2
 
 
-def test_a_cluster_with_no_worker_is_an_error_after_the_time_allowed(table):
+@pytest.mark.parametrize("n_workers", [0, 1])
+def test_a_cluster_with_no_worker_is_an_error_after_the_time_allowed(table, monkeypatch, n_workers):
+    """It never had one, or its only one leaves for good. As under `--scheduler`, Dask has no
+    default client to fall back on."""
+
+    def leave(sweep, block):
+        worker = distributed.get_worker()
+        worker.loop.add_callback(worker.close, executor_wait=False)
+        raise distributed.Reschedule
+
+    monkeypatch.setattr(paths.Sweep, "follow", leave)
+    monkeypatch.setattr(cluster, "_WORKER_SECONDS", 0.3)
     options = {"host": "127.0.0.1", "scheduler_kwargs": {"dashboard_address": "127.0.0.1:0"}}
+    options |= {"processes": False, "protocol": "tcp", "dashboard_address": None}
     with (
-        distributed.LocalCluster(n_workers=0, dashboard_address=None, **options) as empty,
-        distributed.Client(empty, set_as_default=False) as client,
+        distributed.LocalCluster(n_workers=n_workers, threads_per_worker=1, **options) as local,
+        distributed.Client(local, set_as_default=False) as client,
         joblib.parallel_config("dask", client=client, wait_for_workers_timeout=0.2),
-        pytest.raises(TimeoutError, match=r"no worker after 0\.2 seconds"),
+        pytest.raises(TimeoutError, match=f"no worker after {[0.2, 0.3][n_workers]} seconds"),
     ):
         oh.infer_network(table, rule="gaps")
 

@@ -16,7 +16,7 @@ from ordhinge.knockoffs.paths import Block, Entries, Sweep
 # workers that join late. A GPU needs thousands of paths at a time.
 _BLOCKS_A_THREAD = {"cpu": 16, "cuda": 2}
 _CONNECT_SECONDS = 10
-_WORKER_SECONDS = 600  # a batch queue may take a while to start the first worker
+_WORKER_SECONDS = 600  # a batch queue may take a while to start a worker
 
 
 def active_backend() -> Any:
@@ -70,10 +70,13 @@ class _JoblibRunner:
 
 
 def spread(sweep: Sweep, backend: Any, report: Callable[[int], None]) -> Entries:
-    runner: Any = _JoblibRunner
+    workers: Any
     if type(backend).__name__ == "DaskDistributedBackend":
-        from ordhinge.knockoffs.dask_backend import DaskRunner as runner
-    workers = runner(backend, sweep)
+        from ordhinge.knockoffs.dask_backend import DaskRunner
+
+        workers = DaskRunner(backend, sweep, _WORKER_SECONDS)
+    else:
+        workers = _JoblibRunner(backend, sweep)
     wanted = workers.threads * _BLOCKS_A_THREAD[sweep.device.partition(":")[0]]
     blocks = _split(sweep.whole, max(wanted, 1))
     parts, done = [], 0
