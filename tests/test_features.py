@@ -60,3 +60,13 @@ def test_codes_tell_levels_blanks_and_unseen_levels_apart():
 def test_numbers_beside_a_common_word_are_not_levels():
     with pytest.raises(ValueError, match="mixes numbers with text: '<LOD'"):
         FeatureEncoder.fit(pd.DataFrame({"lead": ["<LOD"] * 60 + list(map(str, range(8))) * 4}))
+    for numbers in [f"{k}.5" for k in range(8)], list(map(str, range(30))):
+        with pytest.raises(ValueError, match="mixes numbers with text: 'ND'"):
+            FeatureEncoder.fit(pd.DataFrame({"lead": ["ND"] * 200 + numbers * 4}))
+
+
+@pytest.mark.parametrize("spelling", ["{:02}", "{}"])
+def test_codes_beside_letters_are_levels(spelling):
+    codes = list(map(spelling.format, range(7)))
+    encoder, _ = FeatureEncoder.fit(pd.DataFrame({"ward": ["A", "B"] * 30 + codes * 4}))
+    assert encoder.levels == {0: [*codes, "A", "B"]}

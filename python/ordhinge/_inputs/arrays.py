@@ -43,9 +43,7 @@ def to_numpy(value: Any) -> np.ndarray:
         tensor = value.detach().cpu().to_dense()
         narrow = tensor.is_floating_point() and tensor.element_size() < 4  # NumPy has no bfloat16
         return (tensor.float() if narrow else tensor).numpy(force=True)
-    if _is_instance(value, "scipy.sparse", "sparray") or _is_instance(
-        value, "scipy.sparse", "spmatrix"
-    ):
+    if is_sparse(value):
         if np.prod(value.shape, dtype=float) > MAX_SPARSE_CELLS:
             raise ValueError(
                 f"A sparse matrix is made dense, and one of shape {value.shape} is over the limit "
@@ -80,3 +78,26 @@ def all_finite(array: np.ndarray) -> bool:
     """One pass and no temporary, unless the sum overflows."""
     with np.errstate(over="ignore", invalid="ignore"):
         return bool(np.isfinite(array.sum()) or np.isfinite([array.min(), array.max()]).all())
+
+
+def is_sparse(X: Any) -> bool:
+    return "scipy.sparse" in sys.modules and sys.modules["scipy.sparse"].issparse(X)
+
+
+def as_csc(X: Any) -> Any:
+    """A sparse matrix of floats by column, in canonical form. X itself is left as it is."""
+    matrix = X.tocsc()
+    if matrix.dtype not in (np.float64, np.float32):
+        matrix = matrix.astype(np.float64)
+    if not matrix.has_canonical_format:
+        matrix = matrix.copy()
+        matrix.sum_duplicates()
+    return matrix
+
+
+def as_floats(values: Any) -> np.ndarray:
+    array = values if isinstance(values, np.ndarray) else values.to_numpy()
+    if array.dtype == object:  # booleans beside numbers, or nullable columns
+        array = values.astype(np.float64).to_numpy()
+    clean = array.dtype in (np.float64, np.float32) and array.flags.aligned
+    return array if clean else array.astype(np.float64)

@@ -1,26 +1,24 @@
 """Predictors: from any table to a finite matrix of floats, the same way at fit and at predict."""
 
-import re
-import sys
-import unicodedata
 from collections import Counter
 from dataclasses import dataclass, field
-from datetime import date, time, timedelta
 from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 
-from ordhinge._inputs.arrays import all_finite, as_pandas, is_pandas, to_numpy
-from ordhinge._inputs.labels import as_number, factorize, listing
-
-MAX_LEVELS = 1000
-UNSEEN = -1  # the code of a level that had no rows in fitting
-_QUANTITY = re.compile(r"[-+<>($€£ ]*\d")
-
-
-class _DatesError(TypeError, ValueError):
-    """A column of the wrong type, which callers catch along with any other bad table."""
+from ordhinge._inputs.arrays import (
+    all_finite,
+    as_csc,
+    as_floats,
+    as_pandas,
+    is_pandas,
+    is_sparse,
+    to_numpy,
+)
+from ordhinge._inputs.columns import UNSEEN as UNSEEN
+from ordhinge._inputs.columns import Column
+from ordhinge._inputs.labels import listing
 
 
 @dataclass(frozen=True)
@@ -145,17 +143,17 @@ class FeatureEncoder:
     def _encode(
         self,
         table: Any,
-        columns: "list[_Column] | None",
+        columns: "list[Column] | None",
         what: str,
         blanks: bool,
         codes: bool,
         new_levels: bool = False,
     ) -> Any:
         sources = np.arange(self.n_columns) if codes else self.term_columns
-        if _is_sparse(table):
-            matrix = _as_csc(table)
+        if is_sparse(table):
+            matrix = as_csc(table)
         elif columns is None:
-            matrix = _as_floats(table)
+            matrix = as_floats(table)
         else:
             matrix = np.empty((len(table), len(sources)), order="F")
             starts = np.searchsorted(sources, np.arange(self.n_columns + 1))
@@ -175,11 +173,11 @@ class FeatureEncoder:
         return matrix
 
     def _refuse_non_finite(self, matrix: Any, sources: np.ndarray, what: str, blanks: bool) -> None:
-        values = matrix.data if _is_sparse(matrix) else matrix
+        values = matrix.data if is_sparse(matrix) else matrix
         if all_finite(values):
             return
         wrong = np.isinf(values) if blanks else ~np.isfinite(values)
-        if _is_sparse(matrix):
+        if is_sparse(matrix):
             bad = np.diff(np.r_[0, wrong.cumsum()][matrix.indptr])
         else:
             bad = np.count_nonzero(wrong, axis=0)
@@ -192,137 +190,17 @@ class FeatureEncoder:
             )
 
 
-class _Column:
-    """One column of a table that is not all numbers."""
-
-    def __init__(self, values: Any) -> None:
-        self.values = values
-        self.categorical = hasattr(values.dtype, "categories")
-        self.numeric = not self.categorical and values.dtype.kind in "biuf"
-
-    @cached_property
-    def _factors(self) -> tuple[np.ndarray, list[Any]]:
-        return factorize(self.values)
-
-    def _parse(self, title: str) -> list[float | None]:
-        if self.values.dtype.kind == "c":
-            raise ValueError(f"{title} is complex. Complex data not supported.")
-        if self.values.dtype.kind in "mM" or any(
-            isinstance(label, date | time | timedelta) for label in self._factors[1]
-        ):
-            raise _DatesError(
-                f"{title} holds dates or times. Turn them into numbers, such as the days since a "
-                "start, or leave the column out."
-            )
-        try:
-            return [as_number(label) for label in self._factors[1]]
-        except TypeError:
-            kinds = {type(label).__name__ for label in self._factors[1]}
-            raise TypeError(
-                f"{title} holds {listing(sorted(kinds), quote=False)}, but each cell of the "
-                "argument must be a string or a number."
-            ) from None
-
-    def find_levels(self, title: str) -> list[str]:
-        """The column's levels, or none if it holds numbers."""
-        if self.numeric:
-            return []
-        codes, labels = self._factors
-        if not self.categorical:
-            is_number = np.array([number is not None for number in self._parse(title)], bool)
-            if is_number.all():
-                return []
-            most_rows = is_number.sum() > 1 and is_number[codes[codes >= 0]].mean() >= 0.5
-            if most_rows or (is_number.sum() > 5 and is_number.mean() > 0.5):
-                text = (labels[k] for k in np.flatnonzero(~is_number))
-                raise ValueError(
-                    f"{title} mixes numbers with text: {listing(text)}. Correct those cells or, "
-                    "if the values are categories, make the column categorical."
-                )
-            if len(labels) > 10 and all(_QUANTITY.match(str(label)) for label in labels):
-                raise ValueError(
-                    f"{title} looks like dates or numbers with units ({listing(labels, 3)}). Write "
-                    "plain numbers or, if these are categories, make the column categorical."
-                )
-        if len(labels) > min(MAX_LEVELS, max(10, len(codes) // 2)):
-            raise ValueError(
-                f"{title} has {len(labels):,} different labels in {len(codes):,} rows "
-                f"({listing(labels, 3)}), so it looks like an id, not a predictor. Leave it out."
-            )
-        levels = list(dict.fromkeys(map(_level_name, labels)))
-        if self.categorical:
-            return levels
-        spellings: dict[str, str] = {}
-        for level in levels:
-            key = unicodedata.normalize("NFKC", level).casefold().rstrip(".")
-            if spellings.setdefault(key, level) != level:
-                raise ValueError(
-                    f"{title} has both {spellings[key]!r} and {level!r}. Spell them alike or, if "
-                    "they do differ, make the column categorical."
-                )
-        return [spellings[key] for key in sorted(spellings)]
-
-    def unused_levels(self, levels: list[str]) -> list[str]:
-        """The declared categories that are not among `levels`."""
-        declared = self.values.dtype.categories.tolist() if self.categorical else []
-        known = set(levels)
-        return [name for label in declared if (name := _level_name(label).strip()) not in known]
-
-    def level_codes(self, levels: list[str], title: str, allowed: list[str] | None) -> np.ndarray:
-        """Positions in `levels`, NaN for a blank, or `UNSEEN` if `allowed` (None allows all)."""
-        codes, labels = self._factors
-        position = dict.fromkeys(allowed or (), UNSEEN) | {name: k for k, name in enumerate(levels)}
-        found = [_level_name(label) for label in labels]
-        for k, level in enumerate(found):
-            if level not in position and (number := as_number(level)) is not None:
-                found[k] = _level_name(number)  # the level 2, read from a file as "2.0"
-        if allowed is not None and (unseen := [name for name in found if name not in position]):
-            raise ValueError(
-                f"{title} has levels that were not there in fitting: {listing(unseen)}. "
-                f"The known levels are {listing(levels, 12)}."
-            )
-        return np.array([*(position.get(level, UNSEEN) for level in found), np.nan])[codes]
-
-    def numbers(self, title: str) -> np.ndarray:
-        if self.numeric:
-            return _as_floats(self.values)
-        (codes, labels), numbers = self._factors, self._parse(title)
-        if text := [label for label, number in zip(labels, numbers, strict=True) if number is None]:
-            raise ValueError(f"{title} must hold numbers, but has {listing(text)}.")
-        return np.array([*numbers, np.nan])[codes]
-
-
-def _level_name(label: Any) -> str:
-    """2, 2.0 and "2" are one level, as files and blanks change a column's type."""
-    return str(int(label) if isinstance(label, float) and label.is_integer() else label)
-
-
 def _refuse_repeats(names: list[str], message: str) -> None:
     if len(set(names)) < len(names):
         repeated = (name for name, count in Counter(names).items() if count > 1)
         raise ValueError(f"{message}: {listing(repeated)}. Give each column its own name.")
 
 
-def _is_sparse(X: Any) -> bool:
-    return "scipy.sparse" in sys.modules and sys.modules["scipy.sparse"].issparse(X)
-
-
-def _as_csc(X: Any) -> Any:
-    """A sparse matrix of floats by column, in canonical form. X itself is left as it is."""
-    matrix = X.tocsc()
-    if matrix.dtype not in (np.float64, np.float32):
-        matrix = matrix.astype(np.float64)
-    if not matrix.has_canonical_format:
-        matrix = matrix.copy()
-        matrix.sum_duplicates()
-    return matrix
-
-
 def _as_table(X: Any, what: str, sparse: bool) -> tuple[Any, list[str] | None]:
     """X as a DataFrame or a 2-D array that is not empty, and its column names."""
     X, names = as_pandas(X), None
     if not is_pandas(X):
-        X = X if sparse and _is_sparse(X) and X.dtype.kind in "biuf" else to_numpy(X)
+        X = X if sparse and is_sparse(X) and X.dtype.kind in "biuf" else to_numpy(X)
     elif not (is_pandas(X.columns, "RangeIndex") and X.columns.equals(type(X.columns)(X.shape[1]))):
         names = list(map(str, X.columns.tolist()))
         _refuse_repeats(names, f"Column names of {what} repeat")
@@ -339,20 +217,12 @@ def _as_table(X: Any, what: str, sparse: bool) -> tuple[Any, list[str] | None]:
     return X, names
 
 
-def _split(table: Any, always: bool = False) -> list[_Column] | None:
+def _split(table: Any, always: bool = False) -> list[Column] | None:
     """The table's columns, or None if they all have a numeric type."""
-    if _is_sparse(table):
+    if is_sparse(table):
         return None
     if isinstance(table, np.ndarray):
-        return list(map(_Column, table.T)) if always or table.dtype.kind not in "biuf" else None
+        return list(map(Column, table.T)) if always or table.dtype.kind not in "biuf" else None
     if always or any(dtype.kind not in "biuf" for dtype in set(table.dtypes.to_numpy())):
-        return [_Column(column) for _, column in table.items()]
+        return [Column(column) for _, column in table.items()]
     return None
-
-
-def _as_floats(values: Any) -> np.ndarray:
-    array = values if isinstance(values, np.ndarray) else values.to_numpy()
-    if array.dtype == object:  # booleans beside numbers, or nullable columns
-        array = values.astype(np.float64).to_numpy()
-    clean = array.dtype in (np.float64, np.float32) and array.flags.aligned
-    return array if clean else array.astype(np.float64)
