@@ -119,6 +119,11 @@ def test_gzip(read):
         read(packed[:-12], "table.csv.gz")
 
 
+def test_a_gzip_bomb_is_refused(read):
+    with pytest.raises(ValueError, match="more than the limit of 2 GiB"):
+        read(gzip.compress(b"0," * 2**22) * 257, "table.csv.gz")
+
+
 def test_workbooks(tmp_path):
     path = tmp_path / "book.xlsx"
     with pd.ExcelWriter(path) as book:
@@ -248,3 +253,57 @@ def test_rows_that_may_be_taxa_are_asked_about(read, names):
         read(text)
     assert read(text, orientation="samples-in-columns").columns.tolist() == names
     assert read(text, orientation="samples-in-rows").index.tolist() == names
+
+
+def abundances(names):
+    """40 samples of 25 taxa, of which a few hold most of the reads."""
+    rng = np.random.default_rng(0)
+    counts = rng.poisson(rng.lognormal(2, 1.5, 25) * rng.lognormal(0, 0.5, (40, 1)))
+    return pd.DataFrame(
+        counts, map(names.format, range(40)), rng.permutation(10**5)[:25].astype(str)
+    )
+
+
+@pytest.mark.parametrize("names", ["Sample_{}", "SRR10{}", "S{}", "10317.00{}", "gut{}a", "20{}7"])
+def test_numbered_taxa_under_a_blank_corner_are_never_samples(read, names):
+    counts = abundances(names)
+    assert read(counts.to_csv()).equals(counts)
+    if names in ("Sample_{}", "SRR10{}"):
+        assert read(counts.T.to_csv()).equals(counts)
+    else:
+        with pytest.raises(ValueError, match=r"rows have ids like.*may be taxa.*orientation="):
+            read(counts.T.to_csv())
+    assert read(counts.T.to_csv(), orientation="samples-in-columns").equals(counts)
+
+
+def test_numbered_samples_stay_in_rows(read):
+    counts = abundances("").rename(columns="S{}".format).set_axis(np.arange(1, 41).astype(str))
+    assert read(counts.to_csv()).equals(counts)
+    ratings = (counts % 5).set_axis(np.arange(7000, 7040).astype(str))
+    assert read(ratings.to_csv()).equals(ratings)
+
+
+@pytest.mark.parametrize(("separator", "decimal"), [",.", "\t.", " .", ";,", "\t,"])
+@pytest.mark.parametrize("blank", ["", "NA", ".", "#N/A"])
+def test_wide_tables_with_blanks_need_no_general_reader(
+    read, monkeypatch, separator, decimal, blank
+):
+    monkeypatch.delattr(pd, "read_csv")
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(rng.integers(0, 99, (30, 120)) / 4).mask(rng.random((30, 120)) < 0.4)
+    table = table.add_prefix("v").rename(index="s{}".format).rename(index={"s3": "NA"})
+    table.insert(7, "note", ["a,,b\t\tc NA 1,5", "1.5;;NA;"] * 15)
+    blank = blank or "?" * (separator == " ")
+    text = table.rename_axis("id").to_csv(sep=separator, decimal=decimal, na_rep=blank)
+    assert read(text + "\n").equals(table)
+
+
+@pytest.mark.parametrize("separator", ["\t", " "])
+def test_wide_tables_with_padding_and_a_late_fraction(read, separator):
+    table = pd.DataFrame(np.arange(600).reshape(5, 120) ** 2 % 97).add_prefix("v")
+    for written in table, table.assign(v5=[1, 2, 3, 4, 5.5]):
+        lines = written.to_csv(sep=separator, index=False, float_format="%g").splitlines(True)
+        assert read("".join(lines)).equals(written)
+        assert read("".join(" " + line for line in lines)).equals(written)
+        if separator == "\t":
+            assert read("".join(lines) + "\t" * 119 + "\n").eq(written).all(axis=None)

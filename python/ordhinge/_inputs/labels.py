@@ -16,6 +16,7 @@ _MISSING_TERM = re.compile(
     r"(missing|not[ _](applicable|available|collected|provided)|restricted[ _]access)( ?:.*)?",
     re.IGNORECASE,
 )
+_PUNCTUATION = re.compile(r"[\W_]")
 
 
 def listing(items: Iterable[object], limit: int = 6, *, quote: bool = True) -> str:
@@ -29,7 +30,8 @@ def listing(items: Iterable[object], limit: int = 6, *, quote: bool = True) -> s
 
 def name_key(name: object) -> str:
     """A column's name without its case and punctuation: `#Sample ID` is `sampleid`."""
-    return re.sub(r"[\W_]", "", str(name)).casefold()
+    text = str(name)
+    return (text if text.isalnum() else _PUNCTUATION.sub("", text)).casefold()
 
 
 def as_number(label: Any) -> float | None:

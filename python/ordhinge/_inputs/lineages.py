@@ -98,7 +98,7 @@ def name_at(lineage: str, rank: str) -> str | None:
 
 def is_lineage(name: object) -> bool:
     """Whether a name spells a lineage: it has a rank's prefix, or starts from a domain."""
-    if not isinstance(name, str):
+    if not isinstance(name, str) or not ("__" in name or ";" in name or "|" in name):
         return False
     first, *rest = _parts(name)
     if match := _PREFIXED.fullmatch(first):
@@ -157,7 +157,8 @@ def _lowest_taxon(lineage: str) -> str:
 
 def taxonomy_columns(names: Iterable[Any]) -> list[Any]:
     """Those of a table's columns that hold lineages or single ranks."""
-    return [name for name in names if name_key(name) in _LINEAGE_HEADERS | _BY_HEADER.keys()]
+    headers = _LINEAGE_HEADERS | _BY_HEADER.keys()
+    return [name for name in names if name_key(name) in headers]
 
 
 def taxonomy_from_names(names: Iterable[Any]) -> Taxonomy:

@@ -6,7 +6,7 @@ import re
 import unicodedata
 import warnings
 from collections import Counter
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 
 import numpy as np
 import pandas as pd
@@ -22,8 +22,7 @@ from ordhinge.data.layout import (
 )
 from ordhinge.data.orientation import find_id_column, holds_ids
 from ordhinge.data.source import Source, check_cells
-
-_WIDE = 100  # columns, from which NumPy's reader is much faster than pandas'
+from ordhinge.data.wide import read_wide
 
 
 def parse(
@@ -43,13 +42,13 @@ def parse(
     id_at = find_id_column(names, first, id_column, kept)
     as_text = {j for j, name in enumerate(names) if name in kept or j == id_at}
     decimal = source.decimal or find_decimal_mark(layout, as_text)
-    table = None if decimal == "," else _read_wide(source.text, layout, as_text)
+    table = read_wide(source.text, layout, as_text, decimal or ".")
     if table is None:
         table = _read_cells(source.text, layout, as_text, decimal or ".")
     for j, dtype in enumerate(table.dtypes):
         if dtype.kind == "O":
             table[j] = _tidy(table[j], layout, decimal, text=j in as_text, ids=j == id_at)
-    if decimal is None and layout.separator != ",":
+    if decimal is None and layout.separator != "," and b"." in source.text:
         _refuse_possible_thousands(table, source.text)
     present = table.notna()
     for j in [j for j, name in enumerate(names) if not name and j != id_at]:
@@ -93,63 +92,10 @@ def _refuse_cut_end(text: bytes, layout: Layout) -> None:
         )
 
 
-def _body(text: bytes, layout: Layout) -> io.BytesIO:
-    stream = io.BytesIO(text)
-    for _ in range(layout.body_line):
-        stream.readline()
-    return stream
-
-
-def _read_wide(text: bytes, layout: Layout, as_text: set[int]) -> pd.DataFrame | None:
-    """`_read_cells` for a wide table that is plain numbers but for a few columns; else None."""
-    row = layout.rows[0]
-    if not _WIDE <= len(row) == len(layout.names) or layout.separator == " ":
-        return None
-    words = as_text | {j for j, cell in enumerate(row) if as_number(cell) is None}
-    if len(words) > len(row) // 5:
-        return None
-    cells: dict[int, list[str]] = {j: [] for j in words}
-
-    def keeper(j: int) -> Callable[[str], float]:
-        return lambda cell: cells[j].append(cell) or 0.0  # type: ignore[func-returns-value]
-
-    try:
-        values = np.loadtxt(
-            _body(text, layout),
-            delimiter=layout.separator,
-            converters={j: keeper(j) for j in words},
-            comments=None,
-            quotechar='"',
-            encoding="utf-8",
-            ndmin=2,
-        )
-    except ValueError:
-        return None
-    if any('"' in cell for column in cells.values() for cell in column):
-        return None  # NumPy does not see a quote that follows a space
-    whole = np.array([j in words or cell.lstrip("-").isdigit() for j, cell in enumerate(row)])
-    blocks = np.array_split(values, 16)  # working in blocks needs little memory
-    for block in blocks:
-        whole &= ((block == np.trunc(block)) & (abs(block) < 2**53)).all(axis=0)
-    if whole.all():
-        for block in blocks:
-            block.view(np.int64)[:] = block.astype(np.int64)
-        table = pd.DataFrame(values.view(np.int64), copy=False)
-    elif whole.sum() == len(words):
-        table = pd.DataFrame(values, copy=False)
-    else:
-        parts = [(values[:, whole].astype(np.int64), whole), (values[:, ~whole], ~whole)]
-        frames = [pd.DataFrame(part, columns=np.flatnonzero(used)) for part, used in parts]
-        table = pd.concat(frames, axis=1).sort_index(axis=1)
-    for j in words:
-        table[j] = np.array(cells[j], object)
-    return table
-
-
 def _read_cells(text: bytes, layout: Layout, as_text: set[int], decimal: str) -> pd.DataFrame:
     """The rows below the header, with columns numbered from 0."""
     # Blank lines in place of the header keep the line numbers in pandas' errors right.
-    body = io.BytesIO(b"\n" * layout.body_line + _body(text, layout).read())
+    body = io.BytesIO(b"\n" * layout.body_line + layout.body(text).read())
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", pd.errors.DtypeWarning)  # `_tidy` settles mixed columns
         return pd.read_csv(
@@ -210,12 +156,13 @@ def _number(cell: str, name: str, decimal: str | None) -> float | str:
 
 def _refuse_possible_thousands(table: pd.DataFrame, text: bytes) -> None:
     """Counts below 1000 beside numbers like 1.311, and no other number to show the decimal mark."""
-    values = abs(table.select_dtypes("float").to_numpy())
-    values[np.isinf(values)] = np.nan
-    marked = values % 1 > 0
-    fractions, others = values[marked], values[:, marked.any(axis=0)]
-    n_whole = np.count_nonzero((others % 1 == 0) & (others > 0))
-    if not len(fractions) or 2 * n_whole < len(fractions) or np.nanmax(values) >= 1000:
+    values = table.select_dtypes("float").to_numpy()
+    if (np.isfinite(values) & ((values >= 1000) | (values <= -1000))).any():
+        return
+    marked = np.isfinite(values) & (values != np.trunc(values))
+    fractions = abs(values[marked])
+    n_whole = np.count_nonzero((np.isfinite(values) & (values != 0) & ~marked)[:, marked.any(0)])
+    if not len(fractions) or 2 * n_whole < len(fractions):
         return
     spelled = [f"{value:.3f}" for value in fractions[:20]]
     could_be = fractions.min() > 1 and np.allclose(fractions.round(3), fractions, 1e-12, 0)

@@ -36,14 +36,18 @@ class Sieve:
     def remaining(self, part: np.ndarray) -> np.ndarray:
         """The values of the table's variables that are still in, for every sample."""
         kept = part & self.variables
-        return self.values if kept.all() else self.values[:, kept]
+        return self.values if kept.all() else self.values.compress(kept, 1)
 
     def drop_total_column(self, part: np.ndarray) -> None:
         """A spreadsheet's column of totals would be linked to everything."""
         if part.sum() > 3:
             values = self.remaining(part)
-            j = int(np.nansum(values, axis=0).argmax())
-            if np.allclose(2 * values[:, j], np.nansum(values, axis=1), rtol=1e-6, atol=0):
+            j = int(values.sum(axis=0, where=~np.isnan(values)).argmax())
+            some = values[:20]  # they rule out most tables
+            if all(
+                np.allclose(2 * rows[:, j], np.nansum(rows, axis=1), rtol=1e-6, atol=0)
+                for rows in (some, values)
+            ):
                 is_total = np.arange(len(part)) == np.flatnonzero(part)[j]
                 self._drop("variable", is_total, "the total of the other variables", None)
 
@@ -53,7 +57,7 @@ class Sieve:
 
     def drop_single_taxon_samples(self, part: np.ndarray) -> None:
         """Such a sample has no ratios. In proportions, it is how one read shows."""
-        richness = self.present[:, part & self.variables].sum(axis=1)
+        richness = np.count_nonzero(self.present & part & self.variables, axis=1)
         if np.median(richness) >= 10:
             self.drop_samples(richness == 1, "only one variable is above zero")
 
@@ -67,20 +71,12 @@ class Sieve:
             "ij,j->i", bits, pd.util.hash_array(np.arange(bits.shape[1])) | np.uint64(1)
         )
         _, first, pattern, counts = np.unique(keys, True, True, True)
+        del bits
         if len(counts) == len(rows):
             return 0
-        values, surprise = self.values[rows], np.empty((len(counts), self.values.shape[1]))
-        for j, column in enumerate(values.T):
-            _, value, frequency = np.unique(column, return_inverse=True, return_counts=True)
-            surprise[:, j] = -np.log(frequency[value[first]] / len(rows))
-        # Columns depend on each other, so chance is judged by how near other rows come: the cells
-        # in which even the nearest differs must be unlikely to agree.
-        unlikely, enough = np.zeros(len(counts), bool), np.log(100 * len(rows))
-        some = np.sort(first)[:_NEIGHBOURS]
-        for k in np.flatnonzero((counts > 1) & (surprise.sum(axis=1) > 2 * enough)):
-            row, others = values[first[k]], values[some[some != first[k]]]
-            distances = ((others < row) | (others > row)) @ surprise[k]
-            unlikely[k] = distances.min(initial=np.inf) > enough and np.nanmax(row) > np.nanmin(row)
+        values, repeated = self.values[rows], np.flatnonzero(counts > 1)
+        unlikely = np.zeros(len(counts), bool)
+        unlikely[repeated] = _beyond_chance(values, first[repeated], np.sort(first)[:_NEIGHBOURS])
         # A whole table that was pasted in again shows in the counts, however few its columns are.
         repeats = np.gcd.reduce(counts) if len(counts) >= 20 else 1
         allowed = np.where(unlikely, 1, counts // repeats)[pattern]
@@ -112,7 +108,8 @@ class Sieve:
                 f"not zero in {{}} of {n} samples{where}, under min_prevalence ({needed} samples)"
             )
             self._drop("variable", seen < needed, reason, seen)
-            values, varying = self.values[np.ix_(rows, self.variables)], np.zeros_like(seen)
+            values, varying = self.values.compress(self.variables, 1), np.zeros_like(seen)
+            values = values if rows.all() else values[rows]
             lowest, highest = np.fmin.reduce(values), np.fmax.reduce(values)
             varying[self.variables] = np.minimum(
                 (values > lowest).sum(0), (values < highest).sum(0)
@@ -121,7 +118,7 @@ class Sieve:
             self._drop("variable", varying < _MIN_VARYING, reason, n - varying)
             empty = np.zeros_like(self.samples)
             for part in relative:
-                empty |= (part & self.variables).any() & (self.remaining(part) == 0).all(axis=1)
+                empty |= (kept := part & self.variables).any() & ~self.values.any(1, where=kept)
             if not self.drop_samples(empty, "zero in every variable that was kept"):
                 break
         return min_prevalence
@@ -134,3 +131,30 @@ class Sieve:
             for k, reason in sorted(reasons.items())
         ]
         return pd.DataFrame(rows, columns=["kind", "name", "reason"])
+
+
+def _beyond_chance(values: np.ndarray, repeated: np.ndarray, neighbours: np.ndarray) -> np.ndarray:
+    """For each row of `values` in `repeated`, whether chance is unlikely to have given it twice.
+
+    Columns depend on each other, so chance is judged by how near the `neighbours` come: the cells
+    in which even the nearest differs must be unlikely to agree.
+    """
+    rows, others, enough = values[repeated], values[neighbours], np.log(100 * len(values))
+    surprise = np.empty(rows.shape)
+    for j, column in enumerate(map(np.sort, values.T)):
+        surprise[:, j] = column.searchsorted(rows[:, j], "right") - column.searchsorted(rows[:, j])
+    surprise = -np.log(surprise / len(values))
+    unlikely = (surprise.sum(axis=1) > 2 * enough) & (
+        np.fmax.reduce(rows, 1) > np.fmin.reduce(rows, 1)
+    )
+    for k in np.flatnonzero(unlikely):
+        distances = np.where(neighbours == repeated[k], np.inf, 0)
+        for start in range(0, values.shape[1], 500):  # a wide table's first columns settle it
+            part = slice(start, start + 500)
+            differs = (others[:, part] < rows[k, part]) | (others[:, part] > rows[k, part])
+            distances += differs @ surprise[k, part]
+            if distances.min() > enough:
+                break
+        else:
+            unlikely[k] = False
+    return unlikely

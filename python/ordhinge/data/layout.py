@@ -43,6 +43,13 @@ class Layout:
     body_line: int  # the lines above the first row of data
     rows: list[list[str]]  # the first rows of data
 
+    def body(self, text: bytes) -> io.BytesIO:
+        """The lines of `text` from the first row of data on."""
+        stream = io.BytesIO(text)
+        for _ in range(self.body_line):
+            stream.readline()
+        return stream
+
 
 def clean(cell: str) -> str:
     """One spelling for text that looks the same."""

@@ -34,9 +34,9 @@ class Normalization(NamedTuple):
 def choose_normalization(values: np.ndarray, normalize: str) -> Normalization:
     """Check the method that the user named, or choose one from the whole, unfiltered table."""
     check_choice(normalize, "normalize", NORMALIZATIONS)
-    values = np.nan_to_num(values) if np.isnan(values).any() else values
+    values = np.where(blank, 0, values) if (blank := np.isnan(values)).any() else values
     negative = values.min(initial=0) < 0
-    whole = not negative and bool(np.all(values == np.rint(values)))
+    whole = not negative and all(np.all(rows == np.rint(rows)) for rows in _blocks(values))
     if normalize == "auto":
         finding, relative = ("has negative values", False) if negative else _look(values, whole)
         method = "size_factor" if relative else "none"
@@ -53,17 +53,30 @@ def choose_normalization(values: np.ndarray, normalize: str) -> Normalization:
     )
 
 
+def _blocks(values: np.ndarray) -> list[np.ndarray]:
+    """A few rows at a time, so that no temporary is as large as the table."""
+    return np.array_split(values, values.size // 2**16 + 1)
+
+
 def _look(values: np.ndarray, whole: bool) -> tuple[str, bool]:
     """What a table with no negative value holds, and whether that is relative."""
-    values = values[np.ix_(values.any(axis=1), values.any(axis=0))]
-    if values.size == 0 or np.all((values == 0) | (values == values.max())):
+    for axis in 0, 1:
+        if not (filled := values.any(axis=1 - axis)).all():
+            values = values.compress(filled, axis)
+    top = values.max(initial=0)
+    if all(np.all((rows == 0) | (rows == top)) for rows in _blocks(values)):
         return "holds presence and absence", False
     if whole:
-        top = values.max()
         at_top = np.mean(values.max(axis=0) == top)
         if at_top > 0.5:
             return f"holds ratings that go up to {top:g}", False
-        frequencies = np.bincount(np.minimum(values, 11).astype(np.int8).ravel())[:11]
+        frequencies = np.sum(
+            [
+                np.bincount(np.minimum(rows, 11).astype(int).ravel(), None, 12)
+                for rows in _blocks(values)
+            ],
+            axis=0,
+        )[:11]
         sparse = frequencies[0] >= values.size / 4 and frequencies[1:].argmax() == 0
         if (
             equal_totals(values)
@@ -75,7 +88,7 @@ def _look(values: np.ndarray, whole: bool) -> tuple[str, bool]:
     if equal_totals(values) or are_scaled_counts(values):
         return "holds proportions", True
     totals = values.sum(axis=1)
-    shares = totals / (100 if values.max() > 1 else 1)
+    shares = totals / (100 if top > 1 else 1)
     if shares.max() <= 1.01 and np.median(shares) >= (0.5 if _skewed(values) else 0.95):
         return "holds proportions, with some left out", True
     return "holds measurements", False
@@ -84,8 +97,8 @@ def _look(values: np.ndarray, whole: bool) -> tuple[str, bool]:
 def equal_totals(values: np.ndarray) -> bool:
     """Equal to within 1%, and not merely because one large column hardly varies."""
     totals = values.sum(axis=1)
-    unconstrained = np.sqrt(values.var(axis=0).sum())
-    return bool(np.ptp(totals) <= 0.02 * totals.mean() and totals.std() <= unconstrained / 2)
+    equal = np.ptp(totals) <= 0.02 * totals.mean()
+    return bool(equal and totals.std() <= np.sqrt(values.var(axis=0).sum()) / 2)
 
 
 def _skewed(values: np.ndarray) -> bool:

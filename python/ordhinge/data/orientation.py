@@ -3,8 +3,10 @@
 import re
 from collections.abc import Callable, Collection
 
+import numpy as np
 import pandas as pd
 
+from ordhinge._inputs.frames import has_ids
 from ordhinge._inputs.labels import as_number, listing, name_key
 from ordhinge._inputs.lineages import (
     is_hash,
@@ -17,6 +19,7 @@ from ordhinge._inputs.options import check_choice
 
 ORIENTATIONS = ("auto", "samples-in-rows", "samples-in-columns")
 
+_WIDE_SPREAD = np.log(20)  # few studies' depths differ as much
 _SAMPLE_IDS = {"id", "sample", "sampleid", "samplename", "unnamed0"}
 _QIIME_IDS = {"otuid", "featureid"}
 _TAXON_IDS = {"otu", "otus", "asv", "asvid", "taxon", "taxa", "taxonid", "taxonomy", "cladename"}
@@ -24,6 +27,11 @@ _LINEAGES = {"taxonomy", "consensuslineage"}
 _ENDS_IN_ID = re.compile(r"[\W_](id|Id|ID)$|[a-z](Id|ID)$")
 _NUMBERED_TAXON = re.compile(r"(asv|esv|[a-z]?otu|denovo|taxon)[\W_]?\d+", re.IGNORECASE)
 _PERHAPS_NUMBERED_TAXON = re.compile(r"(sp|seq|SV)_?\d+")
+_NUMBERED_SAMPLE = re.compile(r"(sample[\W_]?|[sed]r[rsx]|sam(n|d|ea)|gsm)\d", re.IGNORECASE)
+# S1 may be a species too. Qiita's ids are `study.sample`, before which R puts an X.
+_PERHAPS_SAMPLE = re.compile(
+    r"(s|samp|subj|subject|patient|mouse|site|plot)[\W_]?\d|x?\d{3,}\.\w", re.IGNORECASE
+)
 _LATIN_NAME = re.compile(
     r"[a-z](bacter|bacterium|bacteria|bacillus|coccus|monas|vibrio|myces|plasma|spira|ella|oides"
     r"|aceae|ales|ota|etes|cutes)([\W_]|$)"
@@ -114,12 +122,60 @@ def _has_taxa_in_rows(table: pd.DataFrame, text: list[object]) -> bool:
         hint = f"There are columns of ranks ({listing(ranks, 3)})"
     elif _may_be_taxa(table.index, latin_only=named_as_samples):
         hint = f"The rows have names like {listing(table.index[:2])}"
+    elif named_as_samples or _share(table.index, _may_be_sample) > 0.5:
+        return False
+    elif _share(table.columns, _NUMBERED_SAMPLE.match) > 0.5 and _abundances(table) is not None:
+        return True
+    elif signs := _signs_of_taxa_in_rows(table):
+        hint = f"The {' and the '.join(signs)}"
     else:
         return False
     raise ValueError(
         f"{hint}, so the rows may be taxa. "
         "Give orientation='samples-in-columns' or orientation='samples-in-rows'."
     )
+
+
+def _signs_of_taxa_in_rows(table: pd.DataFrame) -> list[str]:
+    """What suggests it where no name is clearly a taxon's. One weak sign counts as none."""
+    rows, columns = table.index, table.columns
+    named = _share(columns, _may_be_sample) > 0.5
+    # A file's ids are text. Numbers in a frame's index are more often pandas' own, shuffled.
+    labels = rows[:: len(rows) // 200 + 1]
+    numbers = [float(label) for label in map(str, labels) if label.isdecimal()]
+    numbered = len(numbers) > 0.9 * len(labels) and (named or rows.dtype.kind == "O")
+    if not (has_ids(rows) and (named or numbered)) or (values := _abundances(table)) is None:
+        return []
+    # Taxa differ in abundance more than samples do in depth.
+    by_row, by_column = (_spread(values.sum(axis=axis)) for axis in (1, 0))
+    signs = {
+        f"rows have ids like {listing(rows[:2])}": numbered and max(numbers) > 10 * len(rows),
+        f"columns have names like {listing(columns[:2])}": named,
+        "totals of rows differ more than those of columns": by_row > by_column,
+    }
+    found = [sign for sign, holds in signs.items() if holds]
+    return found if len(found) > 1 or by_row > max(2 * by_column, _WIDE_SPREAD) else []
+
+
+def _abundances(table: pd.DataFrame) -> np.ndarray | None:
+    """Some of the table, if it has no negative number and, unlike ratings, a long upper tail."""
+    some = table.iloc[:: len(table) // 1000 + 1, :: table.shape[1] // 1000 + 1]
+    if min(some.shape) < 3 or not all(dtype.kind in "iuf" for dtype in set(some.dtypes)):
+        return None
+    values = np.nan_to_num(some.to_numpy(float, na_value=np.nan), posinf=0)
+    if values.min() < 0 or not values.any():
+        return None
+    return values if values.max() > 10 * np.median(values[values > 0]) else None
+
+
+def _may_be_sample(name: str) -> bool:
+    return bool(_NUMBERED_SAMPLE.match(name) or _PERHAPS_SAMPLE.match(name))
+
+
+def _spread(totals: np.ndarray) -> float:
+    """The logarithm of the ratio between a large and a small total."""
+    low, high = np.quantile(totals[totals > 0], [0.15, 0.85])
+    return float(np.log(high / low))
 
 
 def _share(names: pd.Index, test: Callable[[str], object]) -> float:

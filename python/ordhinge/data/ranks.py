@@ -91,16 +91,15 @@ def _abundances(taxa: pd.DataFrame) -> np.ndarray:
     values = taxa.to_numpy()
     if values.dtype.kind == "O":
         values = taxa.astype(np.float64).to_numpy()
-    return values.T.astype(np.float64 if values.dtype.kind == "f" else np.int64, copy=False)
+    return np.ascontiguousarray(values.T, np.float64 if values.dtype.kind == "f" else np.int64)
 
 
 def _sum_by(values: np.ndarray, codes: np.ndarray, n_sums: int) -> np.ndarray:
     """Row k is the sum of the rows with code k. Rows with code -1 are in none."""
-    from scipy.sparse import csr_array
-
-    rows = np.flatnonzero(codes >= 0)
-    members = (np.ones(len(rows), values.dtype), (codes[rows], rows))
-    return csr_array(members, shape=(n_sums, len(values))) @ values
+    sums = np.zeros((n_sums, values.shape[1]), values.dtype)
+    for row in np.flatnonzero(codes >= 0):
+        sums[codes[row]] += values[row]
+    return sums
 
 
 def _is_cumulative(values: np.ndarray, names: list[str], parents: np.ndarray) -> bool:

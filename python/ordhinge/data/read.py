@@ -137,6 +137,8 @@ def _drop_footnotes(reading: Reading) -> None:
     if table.shape[1] < 2 or table.index.dtype.kind != "O":
         return
     worded = np.flatnonzero([bool(_NOT_AN_ID.search(label)) for label in table.index])
+    if not len(worded):
+        return
     rows = worded[table.iloc[worded, :50].isna().all(axis=1)]
     if len(rows := rows[table.iloc[rows].isna().all(axis=1)]):
         reading.notes.append(

@@ -1,9 +1,7 @@
 """A file's bytes, as the readers of the formats see them, and what such a reader returns."""
 
-import gzip
 import io
 import re
-import zlib
 from collections.abc import Collection
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -112,13 +110,15 @@ def read_bytes(path: Path) -> bytes:
     data = path.read_bytes()
     if not data.startswith(b"\x1f\x8b"):
         return data
+    from zlib_ng import gzip_ng, zlib_ng  # many times as fast as zlib on a gzip bomb
+
     try:
         size = 0
-        with gzip.open(io.BytesIO(data)) as file:  # gzip's own record of the size wraps at 4 GB
-            while block := file.read(2**20):
+        with gzip_ng.open(io.BytesIO(data)) as file:  # gzip's own record of the size wraps at 4 GB
+            while block := file.read(2**18):
                 check_unpacked(size := size + len(block))
-        return gzip.decompress(data)
-    except (OSError, EOFError, zlib.error) as error:
+        return gzip_ng.decompress(data)
+    except (OSError, EOFError, zlib_ng.error) as error:  # type: ignore[misc]
         raise ValueError(f"it is not a whole gzip file ({error}).") from None
 
 
