@@ -1,5 +1,8 @@
 """Centralities, modules, hubs and subnetworks, against networkx and the definitions."""
 
+import os
+import subprocess
+import sys
 from collections import Counter
 
 import networkx
@@ -30,9 +33,29 @@ def test_centralities_agree_with_networkx(net):
     np.testing.assert_allclose(nodes.eigenvector, leading / leading.max(), atol=1e-3)
 
 
-def test_eigenvector_centrality_settles_on_a_long_even_chain():
-    found = chain_of([f"x{k}" for k in range(100)]).nodes.eigenvector
-    np.testing.assert_allclose(found, np.sin(np.pi * np.arange(1, 101) / 101), atol=2e-3)
+@pytest.mark.parametrize("size", [100, 800])
+def test_eigenvector_centrality_settles_on_a_long_even_chain(size):
+    found = chain_of([f"x{k}" for k in range(size)]).nodes.eigenvector
+    np.testing.assert_allclose(
+        found, np.sin(np.pi * np.arange(1, size + 1) / (size + 1)), atol=2e-3
+    )
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="there is no fork")
+def test_centralities_of_a_large_graph_can_follow_a_fork():
+    script = """
+import os, signal, numpy as np
+from ordhinge.network.topology import centralities
+graph = 1600, np.arange(1600).reshape(-1, 2), np.ones(800)
+found = centralities(*graph)
+if os.fork():
+    raise SystemExit(os.wait()[1] != 0)
+signal.alarm(30)
+assert centralities(*graph).equals(found)
+"""
+    subprocess.run(
+        [sys.executable, "-c", script], env=os.environ | {"OMP_NUM_THREADS": "2"}, check=True
+    )
 
 
 def test_zi_and_pi_follow_their_definitions(net):

@@ -4,13 +4,19 @@ The nodes are numbered from 0, and `ends` has a row for each edge. Paths are cou
 whatever their sign and weight.
 """
 
+import os
+from functools import cache
+
 import numpy as np
 import pandas as pd
 import rustworkx
 
+from ordhinge._backend import thread_count
+
 HUB_SHARE = 0.05  # the hubs are this share of the nodes, those with the most edges
 _HIGH_ZI, _HIGH_PI = 2.5, 0.62  # Olesen et al. (2007), The modularity of pollination networks
-_PARALLEL_FROM = 1500  # nodes; a smaller graph takes well under a second on one thread
+_PARALLEL_FROM = 500  # nodes; a smaller graph takes a few hundredths of a second on one thread
+_MOST_DENSE = 700  # nodes, up to which a dense solver is quicker than importing a sparse one
 
 
 def find_modules(size: int, ends: np.ndarray) -> np.ndarray:
@@ -31,11 +37,11 @@ def centralities(size: int, ends: np.ndarray, weights: np.ndarray) -> pd.DataFra
     """Only strength uses the weights. With them, one tight pair would be the eigenvector."""
     sizes = np.nan_to_num(abs(weights))
     graph = _graph(size, ends)
+    shared = size >= _PARALLEL_FROM and thread_count(None) > 1 and _pool_owner() == os.getpid()
+    threshold = 0 if shared else size + 1
     found = {
-        "betweenness": rustworkx.graph_betweenness_centrality(
-            graph, parallel_threshold=_PARALLEL_FROM
-        ),
-        "closeness": rustworkx.graph_closeness_centrality(graph, parallel_threshold=_PARALLEL_FROM),
+        "betweenness": rustworkx.graph_betweenness_centrality(graph, parallel_threshold=threshold),
+        "closeness": rustworkx.graph_closeness_centrality(graph, parallel_threshold=threshold),
     }
     table = pd.DataFrame({name: dict(values.items()) for name, values in found.items()})
     table.insert(0, "strength", np.bincount(ends.ravel(), sizes.repeat(2), size))
@@ -49,13 +55,23 @@ def _leading_vector(graph: rustworkx.PyGraph, ends: np.ndarray) -> np.ndarray:
     try:
         found = rustworkx.graph_eigenvector_centrality(graph, max_iter=3000, tol=1e-11)
         return np.array([found[node] for node in range(size)])
-    except rustworkx.FailedToConverge:  # long chains need Lanczos's method, which is slow to import
+    except rustworkx.FailedToConverge:  # as on long chains
+        if size <= _MOST_DENSE:
+            values, vectors = np.linalg.eigh(rustworkx.graph_adjacency_matrix(graph))
+            tied = vectors[:, values > values[-1] - 1e-9]  # equal components share the lead
+            return abs(tied @ tied.sum(axis=0))
         from scipy.sparse import coo_array
         from scipy.sparse.linalg import eigsh
 
         half = coo_array((np.ones(len(ends)), tuple(ends.T)), (size, size)).tocsr()
         _, vectors = eigsh(half + half.T, 1, which="LA", v0=np.ones(size), ncv=60, tol=1e-10)
         return abs(vectors[:, 0])
+
+
+@cache
+def _pool_owner() -> int:
+    """The process that first used rustworkx's threads. A fork of it would wait for them forever."""
+    return os.getpid()
 
 
 def _graph(size: int, ends: np.ndarray) -> rustworkx.PyGraph:
