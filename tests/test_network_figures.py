@@ -6,13 +6,17 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 import pytest
-from matplotlib import pyplot
+from fontTools.ttLib import TTFont
+from matplotlib import font_manager, pyplot
 from matplotlib.collections import PathCollection
 from matplotlib.colors import to_hex
+from PIL import Image
 from scipy.spatial.distance import pdist
 
 import ordhinge as oh
 from made_networks import chain_of, modular
+from ordhinge.plot import canvas
+from ordhinge.plot.canvas import png_file
 from ordhinge.plot.graph_layout import layout
 
 
@@ -125,3 +129,28 @@ def test_no_plot_is_hidden_by_a_module_of_its_name():
     modules = {module.name for module in pkgutil.iter_modules(oh.plot.__path__)}
     assert not modules & set(oh.plot.__all__)
     assert all(callable(getattr(oh.plot, name)) for name in oh.plot.__all__)
+
+
+def test_a_png_file_has_the_pixels_of_savefig(tmp_path):
+    with png_file(tmp_path / "ours.png", dpi=90):
+        figure = modular(2, 8).plot().figure
+    figure.savefig(tmp_path / "theirs.png", dpi=90)
+    with Image.open(tmp_path / "ours.png") as ours, Image.open(tmp_path / "theirs.png") as theirs:
+        np.testing.assert_array_equal(ours, theirs)
+        assert ours.info["dpi"] == theirs.info["dpi"]
+
+
+def test_a_medium_font_that_was_just_installed_lends_its_letters(tmp_path, monkeypatch):
+    """WenQuanYi Zen Hei, the Chinese font of many Linux systems, has only a weight of 500."""
+    font = TTFont(font_manager.findfont("STIXGeneral"))
+    font["OS/2"].usWeightClass = 500
+    for table in font["cmap"].tables:
+        if table.isUnicode():
+            table.cmap[0xF8F0] = table.cmap[ord("A")]
+    for record in font["name"].names:
+        record.string = "Just Installed"
+    font.save(tmp_path / "new.ttf")
+    monkeypatch.setattr(font_manager, "findSystemFonts", lambda: [str(tmp_path / "new.ttf")])
+    monkeypatch.setattr(font_manager.fontManager, "ttflist", font_manager.fontManager.ttflist[:])
+    monkeypatch.setattr(canvas, "_fonts", canvas._fonts.__wrapped__)
+    assert canvas._family_with.__wrapped__("\uf8f0") == "Just Installed"

@@ -72,7 +72,7 @@ def test_a_full_disk_leaves_earlier_results_whole(net, tmp_path, monkeypatch):
 
     net.save(tmp_path)
     before = {path.name: path.read_bytes() for path in tmp_path.iterdir()}
-    monkeypatch.setattr("matplotlib.figure.Figure.savefig", no_space)
+    monkeypatch.setattr("ordhinge.plot.canvas.write_png", no_space)
     with pytest.raises(OSError, match="No space"):
         net.with_fdr(0.5).save(tmp_path)
     assert {path.name: path.read_bytes() for path in tmp_path.iterdir()} == before

@@ -6,12 +6,12 @@ import sys
 from pathlib import Path
 
 import pytest
+from matplotlib.figure import Figure
 
 import ordhinge as oh
 from ordhinge._output import staged_folder
 from ordhinge._ownership import RECORD
 from ordhinge.cli import ordinal
-from ordhinge.plot.canvas import get_axes, png_file
 
 ORDINAL = "ordinal data.csv --target y --penalty 0 --out"
 
@@ -93,9 +93,9 @@ def test_the_first_releases_files_are_known_by_their_content(tmp_path):
     folder = tmp_path / "old"
     folder.mkdir()
     (folder / "summary.csv").write_bytes(b'"term","kind","estimate","positive_favours"\n')
-    with png_file(folder / "path.png"):
-        ax = get_axes(None, (1, 1))
-    ax.figure.savefig(folder / "cross_validation.png", dpi=150)  # as a user would
+    figure = Figure((1, 1))
+    figure.savefig(folder / "path.png", dpi=150, pil_kwargs={"compress_level": 3})  # as 0.1.0 did
+    figure.savefig(folder / "cross_validation.png", dpi=150)  # as a user would
     write(folder, "ordinal", **{"summary.csv": "new"})
     assert contents(folder).keys() == {"summary.csv", "cross_validation.png", RECORD}
 

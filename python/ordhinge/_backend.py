@@ -2,6 +2,7 @@
 
 import os
 import sys
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from importlib import import_module
@@ -60,17 +61,17 @@ def progress_bar(total: int, unit: str, show: bool | None) -> Iterator[Callable[
     With `show=None` the bar appears after a second, in a terminal or a notebook only.
     """
     bar = None
+    watched = "ipykernel" in sys.modules or (sys.stderr is not None and sys.stderr.isatty())
+    start = time.monotonic()
 
     def report(done: int) -> None:
         nonlocal bar
-        if show is False:
+        if not (show or (show is None and watched and time.monotonic() > start + 1)):
             return
         if bar is None:  # short runs never get here, and do not pay for the import
             from tqdm import tqdm
 
-            hidden = False if show or "ipykernel" in sys.modules else None
-            delay = 0 if show else 1
-            bar = tqdm(total=total, unit=unit, delay=delay, leave=bool(show), disable=hidden)
+            bar = tqdm(total=total, initial=done, unit=unit, leave=bool(show))
         bar.update(done - bar.n)
 
     try:

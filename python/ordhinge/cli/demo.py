@@ -9,6 +9,7 @@ import pandas as pd
 import ordhinge
 from ordhinge._output import staged_file, write_csv
 from ordhinge.cli import network
+from ordhinge.cli.figures import loading_for_figures
 from ordhinge.cli.options import add_knockoff_arguments, knockoff_options
 
 OUTPUTS = network.OUTPUTS
@@ -26,9 +27,10 @@ def run(args: Namespace) -> None:
         f"{np.mean(truth.table == 0):.0%} zeros."
     )
     infer_network = ordhinge.infer_network  # loads the module before the clock starts
-    start = time.perf_counter()
-    net = infer_network(table, **knockoff_options(args))
-    seconds = time.perf_counter() - start
+    with loading_for_figures():
+        start = time.perf_counter()
+        net = infer_network(table, **knockoff_options(args))
+        seconds = time.perf_counter() - start
     network.report(net, args)
     with staged_file(args.out / "demo_table.csv") as path:
         write_csv(table, path)

@@ -96,7 +96,7 @@ def loading_for_figures() -> Iterator[None]:
 
     def load() -> None:
         with suppress(ImportError):  # saving will meet it again, and report it
-            for name in "matplotlib.figure", "matplotlib.backends.backend_agg", "networkx":
+            for name in "ordhinge.network.export", "networkx":
                 import_module(name)
 
     thread = Thread(target=load)

@@ -65,7 +65,7 @@ def save_comparison(
 def _checked(formats: str | Sequence[str]) -> list[str]:
     formats = [formats] if isinstance(formats, str) else list(dict.fromkeys(formats))
     for suffix in formats:
-        check_choice(suffix, "formats", tuple(FORMATS))
+        check_choice(suffix, "formats", FORMATS)
     return formats
 
 

@@ -88,7 +88,7 @@ def describe_modules(nodes: pd.DataFrame, ends: np.ndarray, signs: np.ndarray) -
 def plain_rows(table: pd.DataFrame) -> list[list[Any]]:
     """The rows in Python's own types, with None for a blank."""
     cells = table.to_numpy(object, copy=True)
-    cells[table.isna().to_numpy()] = None
+    cells[table.isna().to_numpy(bool)] = None
     return cells.tolist()
 
 

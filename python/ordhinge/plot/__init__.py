@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from ordhinge.plot.ordinal import cross_validation as cross_validation
     from ordhinge.plot.ordinal import outcome_quantiles as outcome_quantiles
     from ordhinge.plot.selection import detection_rates as detection_rates
+    from ordhinge.plot.selection import selected_variables as selected_variables
     from ordhinge.plot.selection import statistics as statistics
 
 # No function may have a module's name, which importing that module would bind here.

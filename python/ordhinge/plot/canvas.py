@@ -1,6 +1,6 @@
 """What all plots share: colours, new figures, literal text and saving."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
 from contextvars import ContextVar
 from functools import cache
@@ -13,15 +13,13 @@ from matplotlib.figure import Figure
 from matplotlib.text import Text
 
 from ordhinge._inputs.lineages import short_label
+from ordhinge.plot.png import write_png
 
 # From Okabe and Ito's palette, which readers with any common colour blindness can tell apart.
 BLUE, RED, GREEN, ORANGE, GREY = "#0072B2", "#D55E00", "#009E73", "#E69F00", "#999999"
 
-FORMATS: dict[str, dict[str, Any]] = {
-    "png": {"pil_kwargs": {"compress_level": 3}},
-    "svg": {"metadata": {"Date": None}},
-    "pdf": {"metadata": {"CreationDate": None}},
-}
+FORMATS = "png", "svg", "pdf"
+_NO_DATE = {".svg": {"Date": None}, ".pdf": {"CreationDate": None}}
 
 _file_figures: ContextVar[list[Figure] | None] = ContextVar("file_figures", default=None)
 
@@ -40,21 +38,39 @@ class _Figure(Figure):
 @cache
 def _family_with(letter: str) -> str | None:
     """An installed font that can draw the letter, by preference matplotlib's own."""
-    fonts = [font for font in font_manager.fontManager.ttflist if font.style == "normal"]
-    for font in sorted(
-        fonts, key=lambda f: (f.name != "DejaVu Sans", "Sans" not in f.name, f.name)
-    ):
-        if font.weight == 400 and not font.name.startswith("Last Resort"):  # that draws the boxes
-            with suppress(OSError, RuntimeError):  # it was uninstalled, or is damaged
-                if font_manager.get_font(font.fname).get_char_index(ord(letter)):
-                    return font.name
-    return None
+    code = ord(letter)
+    if code in _codes(font_manager.findfont("DejaVu Sans")):
+        return "DejaVu Sans"
+    return next((font.name for font in _fonts() if code in _codes(font.fname)), None)
+
+
+@cache
+def _fonts() -> list[font_manager.FontEntry]:
+    """The upright fonts, plainest first, with any installed since matplotlib made its list."""
+    manager = font_manager.fontManager
+    for path in set(font_manager.findSystemFonts()) - {font.fname for font in manager.ttflist}:
+        with suppress(OSError, RuntimeError, ValueError):  # it is damaged, or has no outlines
+            manager.addfont(path)
+    fonts = [
+        font
+        for font in manager.ttflist
+        if font.style == "normal" and not font.name.startswith("Last Resort")  # that draws boxes
+    ]
+    return sorted(fonts, key=lambda font: (font.weight != 400, "Sans" not in font.name, font.name))
+
+
+@cache
+def _codes(font_file: str) -> Collection[int]:
+    try:
+        return font_manager.get_font(font_file).get_charmap().keys()
+    except (OSError, RuntimeError):  # it was uninstalled, or is damaged
+        return ()
 
 
 def new_figure(size: tuple[float, float] = (6.4, 4.2), *, arranged: bool = True) -> Figure:
     """A figure that pyplot shows or, inside `figure_files`, one that goes to the files alone.
 
-    Unless it is `arranged`, the caller places the axes, and saving draws it once and not twice.
+    Unless it is `arranged`, the caller places the axes, which is quicker.
     """
     figures = _file_figures.get()
     layout: Any = "constrained" if arranged else "none"
@@ -92,7 +108,10 @@ def figure_files(paths: Sequence[Path], dpi: int = 150) -> Iterator[None]:
     (figure,) = figures
     with rc_context({"svg.fonttype": "none", "svg.hashsalt": "ordhinge", "pdf.fonttype": 42}):
         for path in paths:
-            figure.savefig(path, dpi=dpi, **FORMATS[path.suffix[1:]])
+            if path.suffix == ".png":
+                write_png(figure, path, dpi)
+            else:
+                figure.savefig(path, dpi=dpi, metadata=_NO_DATE[path.suffix])
 
 
 def literal(name: object, width: int = 40) -> str:
