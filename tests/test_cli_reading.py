@@ -95,3 +95,9 @@ def test_levels(samples):
 def test_mistakes_are_named(samples, words, message):
     with pytest.raises(ValueError, match=message):
         samples(*words.split())
+
+
+def test_codes_that_are_one_number_stay_apart(samples, tmp_path):
+    (tmp_path / "codes.csv").write_text("ward,run\n1.1,10\n1.10,2\n1.2,2.0\n")
+    found = samples("codes.csv", "--categorical", "ward", "run").X
+    assert found.to_dict("list") == {"ward": ["1.1", "1.10", "1.2"], "run": [10, 2, 2]}

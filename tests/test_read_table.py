@@ -270,9 +270,12 @@ def test_numbered_taxa_under_a_blank_corner_are_never_samples(read, names):
     assert read(counts.to_csv()).equals(counts)
     if names in ("Sample_{}", "SRR10{}"):
         assert read(counts.T.to_csv()).equals(counts)
+        with pytest.raises(ValueError, match="these hold text: 'notes'"):
+            read(counts.T.assign(notes="seen").to_csv())
     else:
-        with pytest.raises(ValueError, match=r"rows have ids like.*may be taxa.*orientation="):
-            read(counts.T.to_csv())
+        for ending in "", ".0":
+            with pytest.raises(ValueError, match=r"rows have ids like.*may be taxa.*orientation="):
+                read(counts.add_suffix(ending).T.to_csv())
     assert read(counts.T.to_csv(), orientation="samples-in-columns").equals(counts)
 
 

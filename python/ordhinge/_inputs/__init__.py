@@ -1,6 +1,6 @@
 """Turn what users pass into checked arrays. Arrays of numbers need no library but NumPy."""
 
-from ordhinge._inputs.arrays import as_pandas, is_pandas, like_input, to_numpy
+from ordhinge._inputs.arrays import is_pandas, like_input, to_numpy
 from ordhinge._inputs.features import FeatureEncoder
 from ordhinge._inputs.labels import BLANKS, listing
 from ordhinge._inputs.rows import (
@@ -11,6 +11,7 @@ from ordhinge._inputs.rows import (
     encode_groups,
     encode_response,
 )
+from ordhinge._inputs.tables import as_pandas
 
 __all__ = [
     "BLANKS",

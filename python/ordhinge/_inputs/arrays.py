@@ -8,38 +8,20 @@ import numpy as np
 MAX_SPARSE_CELLS = 2**29  # 4 GB once dense
 
 
-def _is_instance(value: object, module: str, name: str) -> bool:
+def is_instance(value: object, module: str, name: str) -> bool:
     kind = getattr(sys.modules.get(module), name, None)
     return kind is not None and isinstance(value, kind)
 
 
 def is_pandas(value: object, name: str = "DataFrame") -> bool:
-    return _is_instance(value, "pandas", name)
-
-
-def as_pandas(value: Any) -> Any:
-    """Another library's data frame or series, or an AnnData object, as pandas holds it.
-
-    Anything else passes through, and no library is imported for it.
-    """
-    if type(value) is np.ndarray or is_pandas(value) or is_pandas(value, "Series"):
-        return value
-    if _is_instance(value, "anndata", "AnnData"):
-        from ordhinge._inputs.frames import from_anndata
-
-        return from_anndata(value)
-    if any(hasattr(type(value), name) for name in ("__arrow_c_stream__", "columns", "to_pandas")):
-        from ordhinge._inputs.frames import from_narwhals
-
-        return from_narwhals(value)
-    return value
+    return is_instance(value, "pandas", name)
 
 
 def to_numpy(value: Any) -> np.ndarray:
     """`value` as a dense array, sharing its memory where that is possible."""
     if type(value) is np.ndarray:
         return value
-    if _is_instance(value, "torch", "Tensor"):
+    if is_instance(value, "torch", "Tensor"):
         tensor = value.detach().cpu().to_dense()
         narrow = tensor.is_floating_point() and tensor.element_size() < 4  # NumPy has no bfloat16
         return (tensor.float() if narrow else tensor).numpy(force=True)
@@ -50,7 +32,7 @@ def to_numpy(value: Any) -> np.ndarray:
                 f"of {MAX_SPARSE_CELLS:,} cells. Leave out its rarest columns first."
             )
         return value.toarray()
-    if _is_instance(value, "numpy.ma", "MaskedArray") and np.ma.is_masked(value):
+    if is_instance(value, "numpy.ma", "MaskedArray") and np.ma.is_masked(value):
         return np.where(value.mask, np.nan, value.data.astype(object))
     array = np.asarray(value)
     if array.dtype.kind == "U" and isinstance(value, list | tuple):
@@ -63,7 +45,7 @@ def like_input(array: np.ndarray, X: object) -> Any:
 
     Floats take X's precision if that is single or double. Text labels stay in NumPy.
     """
-    if not _is_instance(X, "torch", "Tensor") or array.dtype.kind not in "biuf":
+    if not is_instance(X, "torch", "Tensor") or array.dtype.kind not in "biuf":
         return array
     torch: Any = sys.modules["torch"]
     source: Any = X

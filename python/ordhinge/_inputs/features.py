@@ -11,7 +11,6 @@ from ordhinge._inputs.arrays import (
     all_finite,
     as_csc,
     as_floats,
-    as_pandas,
     is_pandas,
     is_sparse,
     to_numpy,
@@ -19,6 +18,7 @@ from ordhinge._inputs.arrays import (
 from ordhinge._inputs.columns import UNSEEN as UNSEEN
 from ordhinge._inputs.columns import Column
 from ordhinge._inputs.labels import listing
+from ordhinge._inputs.tables import as_pandas
 
 
 @dataclass(frozen=True)

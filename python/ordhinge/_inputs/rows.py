@@ -4,8 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from ordhinge._inputs.arrays import all_finite, as_pandas, is_pandas, to_numpy
+from ordhinge._inputs.arrays import all_finite, is_pandas, to_numpy
 from ordhinge._inputs.labels import as_number, factorize, listing
+from ordhinge._inputs.tables import as_pandas
 
 MAX_CLASSES = 256
 

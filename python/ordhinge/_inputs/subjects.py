@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from ordhinge._inputs.arrays import is_pandas
+from ordhinge._inputs.ids import names_id
 
 _SUBJECT = re.compile(r"(subject|patient|participant|person)[ _.-]?(id)?|id", re.IGNORECASE)
 _LEAST_IDS = 10  # under any other name, fewer distinct values are the codes of a category
@@ -44,11 +45,7 @@ def repeated_ids(X: Any, factors: Collection[str] = ()) -> Any:
 def _names_id(name: object) -> bool:
     if not isinstance(name, str):
         return False
-    if name[-2:].lower() != "id":
-        return bool(_SUBJECT.fullmatch(name))
-    from ordhinge.data.orientation import names_id
-
-    return bool(_SUBJECT.fullmatch(name)) or names_id(name)
+    return bool(_SUBJECT.fullmatch(name)) or (name[-2:].lower() == "id" and names_id(name))
 
 
 def repeated_index(X: Any) -> np.ndarray | None:

@@ -1,4 +1,4 @@
-"""`ordhinge demo`: the slides' zero-inflated chain, from simulation to picture."""
+"""`ordhinge demo`: a zero-inflated chain, from simulation to picture."""
 
 import time
 from argparse import ArgumentParser, Namespace
@@ -9,7 +9,7 @@ import pandas as pd
 import ordhinge
 from ordhinge._output import staged_file, write_csv
 from ordhinge.cli import network
-from ordhinge.cli.figures import loading_for_figures
+from ordhinge.cli.background import importing
 from ordhinge.cli.options import add_knockoff_arguments, knockoff_options
 
 OUTPUTS = network.OUTPUTS
@@ -27,7 +27,7 @@ def run(args: Namespace) -> None:
         f"{np.mean(truth.table == 0):.0%} zeros."
     )
     infer_network = ordhinge.infer_network  # loads the module before the clock starts
-    with loading_for_figures():
+    with importing(*network.FOR_SAVING):
         start = time.perf_counter()
         net = infer_network(table, **knockoff_options(args))
         seconds = time.perf_counter() - start

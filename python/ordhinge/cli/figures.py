@@ -1,11 +1,7 @@
 """The options for the figures of `ordhinge network` and `ordhinge compare`."""
 
 from argparse import ArgumentParser, Namespace
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from importlib import import_module
 from pathlib import Path
-from threading import Thread
 from typing import Any
 
 import ordhinge
@@ -53,7 +49,7 @@ def figure_options(args: Namespace, samples: Samples) -> dict[str, Any]:
     if options.get("max_labels", 0) < 0:
         raise ValueError("--max-labels must be 0 or more.")
     classes = ["module", *["role"] * (args.command == "network")]
-    classes += ["table"] * (len(samples.tables) > 1)
+    classes += ["table"] * (len(samples.columns_by_file) > 1)
     classes += RANKS * bool(samples.X.attrs.get("taxonomy"))
     own = _node_data(args, samples)
     for option, known in ("color_by", [*classes, *NODE_MEASURES]), ("size_by", NODE_MEASURES):
@@ -88,20 +84,3 @@ def _node_data(args: Namespace, samples: Samples) -> dict[str, Any]:
             f"Name a column of --node-data in --color-by or --size-by: {listing(table.columns)}."
         )
     return {str(name): column for name, column in table.items()}
-
-
-@contextmanager
-def loading_for_figures() -> Iterator[None]:
-    """Import what saving needs while the fit runs, which leaves the interpreter free."""
-
-    def load() -> None:
-        with suppress(ImportError):  # saving will meet it again, and report it
-            for name in "ordhinge.network.export", "networkx":
-                import_module(name)
-
-    thread = Thread(target=load)
-    thread.start()
-    try:
-        yield
-    finally:
-        thread.join()

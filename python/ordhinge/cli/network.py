@@ -7,12 +7,8 @@ from dataclasses import replace
 from typing import Any
 
 import ordhinge
-from ordhinge.cli.figures import (
-    SHARED_OUTPUTS,
-    add_figure_arguments,
-    figure_options,
-    loading_for_figures,
-)
+from ordhinge.cli.background import importing
+from ordhinge.cli.figures import SHARED_OUTPUTS, add_figure_arguments, figure_options
 from ordhinge.cli.options import (
     add_column_arguments,
     add_knockoff_arguments,
@@ -24,6 +20,7 @@ from ordhinge.knockoffs import cluster
 from ordhinge.network.result import Network
 
 OUTPUTS = (*SHARED_OUTPUTS, "modules.csv", "properties.csv")
+FOR_SAVING = "ordhinge.network.export", "networkx"
 
 
 def add_arguments(parser: ArgumentParser, *, by: bool = False) -> None:
@@ -69,14 +66,13 @@ def run(args: Namespace) -> None:
 @contextmanager
 def fitting(args: Namespace) -> Iterator[None]:
     connection = cluster.connected(args.scheduler) if args.scheduler else nullcontext()
-    with connection, loading_for_figures():
+    with connection, importing(*FOR_SAVING):
         yield
 
 
 def network_arguments(samples: Samples, args: Namespace) -> dict[str, Any]:
-    tables = samples.tables
     return {
-        "table": tables if len(tables) > 1 else samples.X,
+        "table": samples.tables,
         "orientation": "samples-in-rows",  # as reading has left it
         "covariates": samples.covariates,
         "groups": samples.groups,

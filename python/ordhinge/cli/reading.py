@@ -1,5 +1,6 @@
 """Split what was read by the roles that the options give its columns."""
 
+import re
 from argparse import Namespace
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -30,9 +31,10 @@ class Samples:
     dropped: dict[str, str]  # the reason, by sample id
 
     @property
-    def tables(self) -> dict[str, pd.DataFrame]:
-        """X, split by file."""
-        return {name: self.X[columns] for name, columns in self.columns_by_file.items() if columns}
+    def tables(self) -> pd.DataFrame | dict[str, pd.DataFrame]:
+        """X, split by file if it comes from several."""
+        files = self.columns_by_file
+        return {name: self.X[files[name]] for name in files} if len(files) > 1 else self.X
 
     @property
     def repeated_id(self) -> str | None:
@@ -65,7 +67,7 @@ def read_samples(args: Namespace, *, blanks: bool = False, all_metadata: bool = 
     complete = complete_rows(table, args, dropped, allowed=variables if blanks else ())
     table = (table if complete.all() else table[complete]).copy(deep=False)
     for name in set(args.categorical) & set(table.columns) - {target}:
-        table[name] = _as_numbers(table[name]).astype("category")
+        table[name] = _as_categories(table[name])
     if args.levels:
         _order_ratings(table, [*variables, *([target] if target else [])], _items(args.levels))
     y, classes = (None, None) if target is None else _outcome(table[target], args.classes)
@@ -77,7 +79,7 @@ def read_samples(args: Namespace, *, blanks: bool = False, all_metadata: bool = 
         metadata = metadata[~metadata.index.duplicated()].reindex(table.index)
     return Samples(
         X=table.iloc[:, : len(variables)],
-        columns_by_file=columns_by_file,
+        columns_by_file={name: columns for name, columns in columns_by_file.items() if columns},
         y=y,
         classes=classes,
         sample_weight=None if weights is None else table[weights],
@@ -146,6 +148,13 @@ def _as_numbers(column: pd.Series) -> pd.Series:
         return column
     values = column.astype(object).map(numbers)
     return values.astype(np.int64) if (values % 1 == 0).all() else values
+
+
+def _as_categories(column: pd.Series) -> pd.Series:
+    """Codes in the order of their numbers, unless two are one number, as 1.1 and 1.10 are."""
+    numbers = _as_numbers(column)
+    codes = {re.sub(r"[.,]0+$", "", str(label)) for label in column.dropna().unique()}
+    return (numbers if numbers.nunique() == len(codes) else column).astype("category")
 
 
 def _outcome(column: pd.Series, words: list[str] | None) -> tuple[pd.Series, list[Any] | None]:

@@ -11,6 +11,7 @@ from collections.abc import Collection
 import numpy as np
 import pandas as pd
 
+from ordhinge._inputs.ids import find_id_column, holds_ids
 from ordhinge._inputs.labels import BLANKS, as_number, blank_labels, listing
 from ordhinge.data.layout import (
     GIVE_DECIMAL_MARK,
@@ -20,7 +21,6 @@ from ordhinge.data.layout import (
     find_decimal_mark,
     refuse_second_header,
 )
-from ordhinge.data.orientation import find_id_column, holds_ids
 from ordhinge.data.source import Source, check_cells
 from ordhinge.data.wide import read_wide
 

@@ -9,8 +9,8 @@ import pandas as pd
 
 from ordhinge._inputs import as_pandas, listing, to_numpy
 from ordhinge._inputs.frames import has_ids, is_positions, positions
+from ordhinge._inputs.ids import holds_ids, names_sample_id
 from ordhinge._inputs.lineages import Taxonomy
-from ordhinge.data.orientation import holds_ids, names_sample_id
 
 
 class Joined(NamedTuple):

@@ -1,13 +1,14 @@
-"""Which column names the rows, and whether those rows are samples or variables."""
+"""Whether the rows of a table are samples or variables."""
 
 import re
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 
 import numpy as np
 import pandas as pd
 
 from ordhinge._inputs.frames import has_ids
-from ordhinge._inputs.labels import as_number, listing, name_key
+from ordhinge._inputs.ids import FEATURE_IDS, SAMPLE_IDS, TAXON_IDS
+from ordhinge._inputs.labels import listing, name_key
 from ordhinge._inputs.lineages import (
     is_hash,
     is_lineage,
@@ -20,64 +21,18 @@ from ordhinge._inputs.options import check_choice
 ORIENTATIONS = ("auto", "samples-in-rows", "samples-in-columns")
 
 _WIDE_SPREAD = np.log(20)  # few studies' depths differ as much
-_SAMPLE_IDS = {"id", "sample", "sampleid", "samplename", "unnamed0"}
-_QIIME_IDS = {"otuid", "featureid"}
-_TAXON_IDS = {"otu", "otus", "asv", "asvid", "taxon", "taxa", "taxonid", "taxonomy", "cladename"}
 _LINEAGES = {"taxonomy", "consensuslineage"}
-_ENDS_IN_ID = re.compile(r"[\W_](id|Id|ID)$|[a-z](Id|ID)$")
 _NUMBERED_TAXON = re.compile(r"(asv|esv|[a-z]?otu|denovo|taxon)[\W_]?\d+", re.IGNORECASE)
 _PERHAPS_NUMBERED_TAXON = re.compile(r"(sp|seq|SV)_?\d+")
 _NUMBERED_SAMPLE = re.compile(r"(sample[\W_]?|[sed]r[rsx]|sam(n|d|ea)|gsm)\d", re.IGNORECASE)
 # S1 may be a species too. Qiita's ids are `study.sample`, before which R puts an X.
 _PERHAPS_SAMPLE = re.compile(
-    r"(s|samp|subj|subject|patient|mouse|site|plot)[\W_]?\d|x?\d{3,}\.\w", re.IGNORECASE
+    r"(s|samp|subj|subject|patient|mouse|site|plot)[\W_]?\d|x?\d{3,}\.(?!0$)\w", re.IGNORECASE
 )
 _LATIN_NAME = re.compile(
     r"[a-z](bacter|bacterium|bacteria|bacillus|coccus|monas|vibrio|myces|plasma|spira|ella|oides"
     r"|aceae|ales|ota|etes|cutes)([\W_]|$)"
 )
-
-
-def names_sample_id(name: object) -> bool:
-    """Whether a column of this name holds the sample ids, wherever it stands."""
-    return name_key(name) in _SAMPLE_IDS
-
-
-def names_id(name: str) -> bool:
-    """Whether a first column of this name holds ids, whatever they look like."""
-    known = name_key(name) in _SAMPLE_IDS | _QIIME_IDS | _TAXON_IDS
-    return known or not name or bool(_ENDS_IN_ID.search(name))
-
-
-def holds_ids(column: pd.Series) -> bool:
-    """Whether the column is text with no repeats. Numbers with a few stray words are not."""
-    if column.dtype.kind != "O" or isinstance(column.dtype, pd.CategoricalDtype):
-        return False
-    present = column.dropna()
-    first = present.iloc[:200].tolist()
-    words = sum(isinstance(cell, str) and as_number(cell) is None for cell in first)
-    return 2 * words > len(first) and 2 * len(present) > len(column) and present.is_unique
-
-
-def find_id_column(
-    names: list[str], first: int, id_column: str | int | None, kept: Collection[str]
-) -> int | None:
-    """The column that the user or the header names as the id. Those before `first` are empty."""
-    if id_column is False:
-        return None
-    if isinstance(id_column, int):
-        if not 0 <= id_column < len(names) - first:
-            raise ValueError(f"it has no column at position {id_column}.")
-        return first + id_column
-    if id_column is not None:
-        if id_column not in names:
-            raise ValueError(f"it has no column {id_column!r}; its columns are {listing(names)}.")
-        return names.index(id_column)
-    if (j := next((j for j, n in enumerate(names) if name_key(n) in _QIIME_IDS), None)) is not None:
-        return j
-    if names_id(names[first]) and names[first] not in kept:
-        return first
-    return next((j for j, n in enumerate(names) if names_sample_id(n) and n not in kept), None)
 
 
 def orient(table: pd.DataFrame, orientation: str) -> pd.DataFrame:
@@ -104,29 +59,29 @@ def orient(table: pd.DataFrame, orientation: str) -> pd.DataFrame:
 def _has_taxa_in_rows(table: pd.DataFrame, text: list[object]) -> bool:
     """Whether the header or the names show it. Where they only suggest it, the user is asked."""
     id_name = name_key(table.index.name)
-    if id_name in _QIIME_IDS:
+    if id_name in FEATURE_IDS:
         return True
     if _share(table.columns, _is_taxon) > 0.5:
         return False
     if _share(table.index, _is_taxon) > 0.5:
         return True
-    named_as_samples = id_name in _SAMPLE_IDS - {"id", "unnamed0"}
+    named_as_samples = id_name in SAMPLE_IDS - {"id", "unnamed0"}
     if any(name_key(name) in _LINEAGES for name in text[-1:]):
         return not named_as_samples
     ranks = taxonomy_columns(text)
-    if id_name in _TAXON_IDS:
+    if id_name in TAXON_IDS:
         hint = f"The first column is named {table.index.name!r}"
-    elif len(text) > len(ranks) or _may_be_taxa(table.columns):
+    elif _may_be_taxa(table.columns):
+        return False
+    elif not named_as_samples and _has_numbered_samples_in_columns(table):
+        return True
+    elif len(text) > len(ranks):
         return False
     elif len(ranks) > 2 and not named_as_samples:
         hint = f"There are columns of ranks ({listing(ranks, 3)})"
     elif _may_be_taxa(table.index, latin_only=named_as_samples):
         hint = f"The rows have names like {listing(table.index[:2])}"
-    elif named_as_samples or _share(table.index, _may_be_sample) > 0.5:
-        return False
-    elif _share(table.columns, _NUMBERED_SAMPLE.match) > 0.5 and _abundances(table) is not None:
-        return True
-    elif signs := _signs_of_taxa_in_rows(table):
+    elif not named_as_samples and (signs := _signs_of_taxa_in_rows(table)):
         hint = f"The {' and the '.join(signs)}"
     else:
         return False
@@ -136,15 +91,22 @@ def _has_taxa_in_rows(table: pd.DataFrame, text: list[object]) -> bool:
     )
 
 
+def _has_numbered_samples_in_columns(table: pd.DataFrame) -> bool:
+    rows, columns = (_share(names, _NUMBERED_SAMPLE.match) > 0.5 for names in table.axes)
+    return columns and not rows and has_ids(table.index) and _abundances(table) is not None
+
+
 def _signs_of_taxa_in_rows(table: pd.DataFrame) -> list[str]:
     """What suggests it where no name is clearly a taxon's. One weak sign counts as none."""
     rows, columns = table.index, table.columns
+    if not has_ids(rows) or _share(rows, _may_be_sample) > 0.5:
+        return []
     named = _share(columns, _may_be_sample) > 0.5
     # A file's ids are text. Numbers in a frame's index are more often pandas' own, shuffled.
     labels = rows[:: len(rows) // 200 + 1]
-    numbers = [float(label) for label in map(str, labels) if label.isdecimal()]
+    numbers = [float(label) for label in map(str, labels) if label.removesuffix(".0").isdecimal()]
     numbered = len(numbers) > 0.9 * len(labels) and (named or rows.dtype.kind == "O")
-    if not (has_ids(rows) and (named or numbered)) or (values := _abundances(table)) is None:
+    if not (named or numbered) or (values := _abundances(table)) is None:
         return []
     # Taxa differ in abundance more than samples do in depth.
     by_row, by_column = (_spread(values.sum(axis=axis)) for axis in (1, 0))
@@ -158,9 +120,11 @@ def _signs_of_taxa_in_rows(table: pd.DataFrame) -> list[str]:
 
 
 def _abundances(table: pd.DataFrame) -> np.ndarray | None:
-    """Some of the table, if it has no negative number and, unlike ratings, a long upper tail."""
-    some = table.iloc[:: len(table) // 1000 + 1, :: table.shape[1] // 1000 + 1]
-    if min(some.shape) < 3 or not all(dtype.kind in "iuf" for dtype in set(some.dtypes)):
+    """Some of its numbers, if none is negative and, unlike ratings, they have a long tail."""
+    some = table.iloc[:: len(table) // 1000 + 1, :: table.shape[1] // 1000 + 1].select_dtypes(
+        "number"
+    )
+    if min(some.shape) < 3:
         return None
     values = np.nan_to_num(some.to_numpy(float, na_value=np.nan), posinf=0)
     if values.min() < 0 or not values.any():

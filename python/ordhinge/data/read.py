@@ -53,7 +53,8 @@ def read_table(
         are kept as `<their lineage>|unclassified`. By default nothing is summed, except that a
         table with clades of several ranks gives its species.
     orientation : {"auto", "samples-in-rows", "samples-in-columns"}
-        "auto" means rows, unless the format or the names show that the rows are taxa.
+        "auto" means rows, unless the format or the names show that the rows are taxa. Where they
+        only suggest it, an error asks for one of the other two.
     id_column : str, int or False
         The name or position of the column of ids, or False for none. By default it is the first, if
         that is text with no repeats or is named like an id.

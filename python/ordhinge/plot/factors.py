@@ -25,6 +25,7 @@ def hidden_factors(net: "Network", *, most: int = 4, ax: np.ndarray | None = Non
     Parameters
     ----------
     net : Network
+        A result of `infer_network` that has hidden factors.
     most : int
         How many factors to draw.
     ax : array of Axes

@@ -43,6 +43,7 @@ def network(
     Parameters
     ----------
     net : Network
+        A result of `infer_network`, or a subnetwork.
     color_by : str, Series, dict or None
         "module", a rank such as "phylum", "table", another column of `net.nodes`, or your own
         classes or numbers by variable name. Classes beyond the 16 largest are grey.
@@ -66,6 +67,13 @@ def network(
     >>> import ordhinge as oh
     >>> net = oh.infer_network(oh.simulate.zero_inflated_network(300, 20).table)
     >>> ax = oh.plot.network(net, size_by="betweenness", max_labels=5)
+
+    References
+    ----------
+    Blondel et al. (2008). Fast unfolding of communities in large networks. Journal of Statistical
+    Mechanics, P10008.
+
+    Gansner, Koren and North (2004). Graph drawing by stress majorization. Graph Drawing 2004.
     """
     scene = Scene.of_network(
         net, color_by=color_by, size_by=size_by, labels=labels, max_labels=max_labels
@@ -90,6 +98,7 @@ def comparison(
     Parameters
     ----------
     result : Comparison
+        A result of `compare_networks`.
     color_by, size_by, labels, max_labels
         As in `network`. A measure such as "degree" is the mean of the two groups'. If pairs differ,
         only their nodes are labelled, unless `max_labels` asks for more.
@@ -105,6 +114,10 @@ def comparison(
     >>> import ordhinge as oh
     >>> table = oh.simulate.zero_inflated_network(300, 20).table
     >>> left, right = oh.plot.comparison(oh.compare_networks(table, by=["a", "b"] * 150))
+
+    References
+    ----------
+    Gansner, Koren and North (2004). Graph drawing by stress majorization. Graph Drawing 2004.
     """
     scene = Scene.of_comparison(
         result, color_by=color_by, size_by=size_by, labels=labels, max_labels=max_labels

@@ -19,12 +19,13 @@ def statistics(result: Any, *, ax: Axes | None = None) -> Axes:
     """Draw the evidence for each variable or edge, and mark those that were selected.
 
     A selection under the default rule shows its most probable variables by name, with their sets of
-    near-copies. A network shows each candidate's probability. Under a published rule this is the
-    slides' figure: the positive scores in rising order, with the cut.
+    near-copies. A network shows each candidate's probability. Under a published rule this is
+    the paper's figure: the positive scores in rising order, with the cut.
 
     Parameters
     ----------
     result : KnockoffSelector or Network
+        A fitted selector, or a result of `infer_network`.
     ax : Axes
         Where to draw. By default a new figure is made.
 
@@ -37,6 +38,11 @@ def statistics(result: Any, *, ax: Axes | None = None) -> Axes:
     >>> import ordhinge as oh
     >>> X, y, *_ = oh.simulate.ordinal_regression(200, 50)
     >>> ax = oh.plot.statistics(oh.KnockoffSelector().fit(X, y))
+
+    References
+    ----------
+    Karmann, Gégout-Petit and Muller-Gueudin (2019), Penalized ordinal logistic regression using
+    cumulative logits. hal-02354731.
     """
     table, unit = _scored(result)
     title = f"{table['selected'].sum():,} of {len(table):,} {unit} selected"
@@ -195,7 +201,7 @@ def detection_rates(result: Any, *, truth: Any = None, ax: Axes | None = None) -
         A fitted result, for the rates over its draws. Or the stacked selections of repeated
         experiments: boolean masks, or adjacency matrices.
     truth : array
-        A mask or an adjacency matrix. The true ones are marked with crosses, as in the slides.
+        A mask or an adjacency matrix. The true ones are marked with crosses.
     ax : Axes
         Where to draw. By default a new figure is made.
 
@@ -208,6 +214,11 @@ def detection_rates(result: Any, *, truth: Any = None, ax: Axes | None = None) -
     >>> import ordhinge as oh
     >>> X, y, coef, _ = oh.simulate.ordinal_regression(200, 50)
     >>> ax = oh.plot.detection_rates(oh.KnockoffSelector().fit(X, y), truth=coef)
+
+    References
+    ----------
+    Karmann, Gégout-Petit and Muller-Gueudin (2019), Penalized ordinal logistic regression using
+    cumulative logits. hal-02354731.
     """
     true = None if truth is None else to_numpy(truth) != 0
     if hasattr(result, "candidates") or hasattr(result, "get_params"):

@@ -1,5 +1,6 @@
 """What a report shows, as plain data for its script."""
 
+from collections.abc import Iterator
 from itertools import count
 from typing import Any
 
@@ -134,8 +135,12 @@ def _with_unlinked(places: np.ndarray, ends: list[list[int]]) -> np.ndarray:
     in_row = int(max(known.real.max(initial=0) - start.real, 2 * np.sqrt(len(places))) / 4) + 1
     rows = (start + 4 * complex(k % in_row, -(k // in_row)) for k in count())
 
+    spirals: dict[complex, Iterator[complex]] = {}  # a hub's goes on where it stopped
+
     def place(node: int, near: complex) -> None:
-        spiral = (near + np.sqrt(3 + k / 3) * np.exp(2.4j * k) for k in count())
+        spiral = spirals.setdefault(
+            near, (near + np.sqrt(3 + k / 3) * np.exp(2.4j * k) for k in count())
+        )
         places[node] = next(cell for cell in map(np.round, spiral) if cell not in taken)
         taken.add(places[node])
 

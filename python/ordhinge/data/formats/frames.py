@@ -7,7 +7,7 @@ import pandas as pd
 
 from ordhinge._inputs import listing
 from ordhinge._inputs.frames import from_anndata, has_ids
-from ordhinge.data.orientation import find_id_column, holds_ids
+from ordhinge._inputs.ids import find_id_column, holds_ids
 from ordhinge.data.source import Reading, Source, check_cells, check_unpacked, import_extra
 
 

@@ -9,6 +9,7 @@ from zipfile import BadZipFile
 
 import pandas as pd
 
+from ordhinge._inputs.ids import FEATURE_IDS
 from ordhinge._inputs.labels import as_number, is_missing_term, listing, name_key
 from ordhinge._inputs.lineages import taxonomy_columns
 from ordhinge.data.delimited import parse
@@ -16,9 +17,8 @@ from ordhinge.data.formats import biom
 from ordhinge.data.layout import clean
 from ordhinge.data.source import Reading, Source
 
-_SAMPLE_IDS = {"id", "sampleid", "samplename"}
-_FEATURE_IDS = {"featureid", "otuid"}
-_TAXONOMY_EXTRAS = {*_FEATURE_IDS, "", "asv", "otu", "size", "confidence", "consensus"}
+_SAMPLE_IDS = {"id", "sampleid", "samplename"}  # the headers that its specification allows
+_TAXONOMY_EXTRAS = {*FEATURE_IDS, "", "asv", "otu", "size", "confidence", "consensus"}
 _IS_TAXONOMY = "it is a taxonomy, not a table of samples. Give it beside the table, with taxonomy=."
 
 
@@ -70,7 +70,7 @@ def refuse_taxonomy(source: Source) -> None:
 
 def read_classic(source: Source) -> Reading | None:
     """Taxa in rows under `#OTU ID`, with an optional column of lineages."""
-    if not source.header.keys() & _FEATURE_IDS or source.id_column is not None:
+    if not source.header.keys() & FEATURE_IDS or source.id_column is not None:
         return None
     return Reading(parse(source), "a classic QIIME table", taxa_in_rows=True)
 
@@ -103,7 +103,7 @@ def has_directives(source: Source) -> bool:
 
 def _is_comment(cells: list[str]) -> bool:
     first = cells[0].strip()
-    is_header = name_key(first) in _SAMPLE_IDS | _FEATURE_IDS and not first.startswith("# ")
+    is_header = name_key(first) in _SAMPLE_IDS | FEATURE_IDS and not first.startswith("# ")
     return first.startswith("#") and not is_header
 
 
