@@ -3,8 +3,9 @@
 import shutil
 import subprocess
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -12,41 +13,52 @@ import numpy as np
 import pandas as pd
 
 import ordhinge as oh
+from ordhinge.plot.canvas import png_file
 from results import Comparison, Exhibit, duration
-from timing import Missing, best_time, data_file, need
+from timing import Missing, best_time, data_file, extra_memory, need
 
 TITLE = "Figures and the report"
+SIZES = 130, 1300, 3000
 
 
 def run(quick: bool) -> Iterator[Comparison | Exhibit]:
-    rows = []
-    for size in [20] if quick else [200, 1000, 3000]:
-        net = modular_network(size)
-        with TemporaryDirectory() as folder:
-            # A copy has none of the cached tables.
-            saving, _ = best_time(
-                lambda n=net, f=folder: replace(n).save(f), budget=0 if quick else 4
-            )
-            page = Path(folder) / "report.html"
-            rows.append(
-                {
-                    "nodes": size,
-                    "edges": len(net.edges),
-                    "saving everything": duration(saving),
-                    "opening the report": "" if quick else opening(page),
-                    "report (MB)": page.stat().st_size / 1e6,
-                }
-            )
+    rows = [measure(modular_network(size), quick) for size in ([20] if quick else SIZES)]
     yield Exhibit(
         "Saving and opening",
         "Networks of 500 simulated samples, with modules of 50 variables and 2 hidden factors. "
         "Saving covers modules, centralities, layout, all tables, GraphML, both figures and "
-        "`report.html`. Opening runs from the request to the drawn network, in headless Chromium "
-        "with no GPU.",
+        "`report.html`; the next two columns are parts of it. Betweenness and closeness take "
+        "time in proportion to nodes times edges. Opening runs from the request to the drawn "
+        "network, in headless Chromium with no GPU.",
         pd.DataFrame(rows),
     )
     if not quick:
         yield whole_commands()
+
+
+def measure(net: oh.Network, quick: bool) -> dict[str, object]:
+    def timed(work: Callable[[], object]) -> str:
+        return duration(best_time(work, budget=0 if quick else 2)[0])
+
+    def draw() -> None:
+        with png_file(folder / "figure.png", 300):
+            net.plot()
+
+    with TemporaryDirectory() as name:
+        folder = Path(name)
+        page = folder / "report.html"
+        # A copy has none of the cached tables.
+        return {
+            "nodes": len(net.nodes),
+            "edges": len(net.edges),
+            "saving everything": timed(lambda: replace(net).save(folder)),
+            "modules and centralities": timed(lambda: replace(net).nodes),
+            "the network's figure": timed(draw),
+            "memory to save (MB)": extra_memory(lambda: replace(net).save(folder)) / 1e6,
+            "a module's subnetwork": timed(lambda: net.subnetwork(module=1).nodes),
+            "opening the report": "" if quick else opening(page),
+            "report (MB)": page.stat().st_size / 1e6,
+        }
 
 
 def modular_network(size: int) -> oh.Network:
@@ -78,7 +90,8 @@ def opening(page: Path) -> str:
 def whole_commands() -> Exhibit:
     title = "Whole commands"
     try:
-        gut, baxter = data_file("amgut1_filt.csv"), data_file("tools/baxter.shared")
+        names = "amgut1_filt.csv", "tools/baxter.shared", "cleveland.csv", "winequality-red.csv"
+        gut, baxter, heart, wine = (data_file(name).resolve() for name in names)
     except Missing as reason:
         return Exhibit(title, f"Not run: {reason}.")
     two = [baxter, "--metadata", baxter.with_name("baxter_metadata.tsv")]
@@ -88,13 +101,29 @@ def whole_commands() -> Exhibit:
         "`network`, Baxter, 292 x 335": ["network", *two],
         "`compare`, the same samples": ["compare", *two, "--by", "dx"],
     }
+    commands["`demo`"] = ["demo"]
+    commands["`select`, heart, 303 x 13"] = ["select", heart, "--target", "num"]
+    commands["`ordinal`, wine, 1,599 x 11"] = [
+        "ordinal",
+        wine,
+        "--target",
+        "quality",
+        "--out",
+        "fit",
+    ]
+    commands["`predict`, the same wines"] = ["predict", "fit", wine]
+    commands = {name: ["-m", "ordhinge", *words] for name, words in commands.items()}
+    for modules in "pandas, matplotlib.figure", "pandas, sklearn":
+        script = f"import gc; gc.disable(); import {modules}; gc.freeze()"
+        commands[f"only `import {modules}`"] = ["-c", script]
     rows = []
-    for name, words in commands.items():
-        with TemporaryDirectory() as folder:
-            command = [sys.executable, "-m", "ordhinge", *words, "--out", folder]
-            seconds, _ = best_time(
-                lambda c=command: subprocess.run(c, check=True, capture_output=True), budget=4
-            )
-        rows.append({"command": name, "time": duration(seconds)})
-    method = "From the start of the process to its end, with all files written."
+    with TemporaryDirectory() as folder:
+        for name, words in commands.items():
+            command = [sys.executable, *words]
+            start = partial(subprocess.run, command, cwd=folder, check=True, capture_output=True)
+            rows.append({"command": name, "time": duration(best_time(start, budget=4)[0])})
+    method = (
+        "From the start of the process to its end, with all files written. The last two rows are "
+        "the libraries that a command must load: the first for a network, the second for a model."
+    )
     return Exhibit(title, method, pd.DataFrame(rows))
