@@ -1,15 +1,17 @@
 """A command replaces its own earlier results, and nothing else."""
 
+import json
 import os
 import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 from matplotlib.figure import Figure
 
 import ordhinge as oh
-from ordhinge._output import staged_folder
+from ordhinge._output import staged_folder, write_json
 from ordhinge._ownership import RECORD
 from ordhinge.cli import ordinal
 
@@ -122,3 +124,14 @@ def test_a_closed_pipe_and_an_ascii_locale_lose_nothing(tmp_path):
     os.close(writer)
     assert (done.returncode, done.stderr) == (0, b"")
     assert "größe" in (tmp_path / "fit/summary.csv").read_text(encoding="utf-8")
+
+
+def test_json_is_strict_and_keeps_every_value(tmp_path):
+    record = {'é"': np.eye(2), "a": [{"b": []}, {}], "c": ["x", 1], 4: np.array([0.1, np.inf])}
+    write_json(record, tmp_path / "record.json")
+    assert json.loads((tmp_path / "record.json").read_bytes()) == {
+        'é"': [[1, 0], [0, 1]],
+        "a": [{"b": []}, {}],
+        "c": ["x", 1],
+        "4": [0.1, "inf"],
+    }

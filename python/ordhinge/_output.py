@@ -12,6 +12,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from ordhinge import __version__
 from ordhinge._inputs.labels import as_number
 from ordhinge._ownership import OutputFolder
@@ -120,12 +122,26 @@ def _as_text(value: Any) -> Any:
 
 def write_json(record: dict[str, Any], path: Path) -> None:
     """Write strict JSON: arrays become lists, and NaN and infinities become text."""
-    text = json.dumps(to_plain(record), indent=1, ensure_ascii=False, allow_nan=False)
-    path.write_text(text + "\n", encoding="utf-8")
+    path.write_text(_as_json(to_plain(record), "\n") + "\n", encoding="utf-8")
+
+
+def _as_json(value: Any, margin: str) -> str:
+    """Indented, but with an array of numbers on one line, which json writes many times faster."""
+    inner = margin + " "
+    if value and isinstance(value, dict):
+        lines = (f"{_as_json(key, '')}: {_as_json(item, inner)}" for key, item in value.items())
+        return "{" + inner + f",{inner}".join(lines) + margin + "}"
+    if value and isinstance(value, list) and isinstance(value[0], str | dict):
+        return (
+            "[" + inner + f",{inner}".join(_as_json(item, inner) for item in value) + margin + "]"
+        )
+    return json.dumps(value, ensure_ascii=False, allow_nan=False)
 
 
 def to_plain(value: Any) -> Any:
     """`value` in JSON's types. Raises TypeError if it has no such form."""
+    if isinstance(value, np.ndarray) and value.dtype.kind in "biuf" and np.isfinite(value).all():
+        return value.tolist()
     if hasattr(value, "tolist"):
         value = value.tolist()
     if isinstance(value, dict):
