@@ -91,7 +91,7 @@ def _abundances(taxa: pd.DataFrame) -> np.ndarray:
     values = taxa.to_numpy()
     if values.dtype.kind == "O":
         values = taxa.astype(np.float64).to_numpy()
-    return np.ascontiguousarray(values.T, np.float64 if values.dtype.kind == "f" else np.int64)
+    return values.T.astype(np.float64 if values.dtype.kind == "f" else np.int64, copy=False)
 
 
 def _sum_by(values: np.ndarray, codes: np.ndarray, n_sums: int) -> np.ndarray:
