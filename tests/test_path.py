@@ -204,6 +204,21 @@ def test_separation_is_never_called_converged():
     assert path.status.tolist() == ["converged", "separation"] and np.isfinite(path.coef).all()
 
 
+@pytest.mark.parametrize("p", [100, 400, 2500])
+@pytest.mark.parametrize(("n_classes", "correlation"), [(2, 0), (2, 0.9), (4, 0.999)])
+def test_more_columns_than_rows_separate_unless_they_repeat(p, n_classes, correlation):
+    X, y = regression(20, p, n_classes, correlation=correlation)
+    for repeats in range(6):  # rows that no coefficients can tell from others
+        matrix = np.vstack([X[: 20 - repeats], X[:repeats]])
+        with pytest.warns(ConvergenceWarning, match="Separation"):
+            assert oh.lasso_path(matrix, y, penalties=[0]).status == "separation"
+    X, y = regression(80, 2, n_classes, correlation=correlation)
+    wide, plain = (oh.lasso_path(x, y, penalties=[0], tol=1e-9) for x in (np.tile(X, p // 2), X))
+    assert wide.converged.all()
+    np.testing.assert_allclose(wide.coef.reshape(-1, 2).sum(axis=0), plain.coef[0], atol=1e-4)
+    np.testing.assert_allclose(wide.thresholds, plain.thresholds, atol=1e-5)
+
+
 def test_any_container_gives_the_same_path():
     X, y = regression(70, 40)
     X = (8 * X).round()

@@ -187,8 +187,10 @@ Status FrankWolfe<Scalar>::solve(double penalty, double tolerance, const double*
   double current = error(penalty, set.active);
   for (int iteration = 0; iteration < kMaxIterations; ++iteration) {
     // A vertex that is found late restarts the convergence, and a few candidates are cheap to
-    // check.
-    if (current <= check_below || set.size() - set.active < set.active) {
+    // check. A diagonal model takes many small steps, so it checks less often.
+    const bool few = set.size() - set.active < set.active;
+    if (current <= check_below ||
+        (few && (!model.diagonal() || iteration < 4 || iteration % 4 == 0))) {
       if (!candidates_current) set.update_candidates();
       if (error(penalty, set.size()) <= tolerance) return Status::converged;
       for (Index i = set.active;
@@ -220,22 +222,34 @@ Status FrankWolfe<Scalar>::solve(double penalty, double tolerance, const double*
 template <class Scalar>
 Status FrankWolfe<Scalar>::solve_unpenalised(double tolerance) {
   constexpr double kSmallStep = 0.01;
-  if (model.make_whole()) refresh(0);  // only true Newton steps tell separation from slow progress
+  // Only true Newton steps tell separation from slow progress. Without the whole Hessian they are
+  // found roughly at first, and closely once they seem to shrink.
+  if (model.make_whole()) refresh(0);
   last_change_ = set.active > set.thresholds ? kInfinity : 0;
   int failures = 0, flat_steps = 0;
   double current = error(0, set.active);
+  bool closely = !model.diagonal();
+  const auto converged = [&] {
+    return current <= tolerance && last_change_ < kSmallStep && closely;
+  };
   for (int iteration = 0; iteration < kMaxIterations && failures < 3; ++iteration) {
-    if (current <= tolerance && last_change_ < kSmallStep) return Status::converged;
-    flat_steps =
-        current < kGradientFloor<Scalar> && last_change_ >= kSmallStep ? flat_steps + 1 : 0;
+    if (converged()) return Status::converged;
+    // The gap is no guide here, as it grows with the coefficients.
+    const bool flat = std::all_of(&set[0], &set[0] + set.active, [](const Member& member) {
+      return std::fabs(member.gradient) < kGradientFloor<Scalar>;
+    });
+    flat_steps = flat && last_change_ >= kSmallStep ? flat_steps + 1 : 0;
     if (flat_steps > 2) return Status::separation;
     set.execution.check();
+    closely = closely || last_change_ < 5 * kSmallStep;
+    model.iterate_to(closely ? 1e-5 : 0.05);
     const bool moved = correct(0);
+    model.iterate_to(1);
     failures = moved ? 0 : failures + 1;
     const double before = std::exchange(current, error(0, set.active));
-    if (current <= tolerance && last_change_ < kSmallStep) continue;
+    if (converged()) continue;
     const bool due = model.waste(lost_share(before, current));
-    if (!moved || due || (last_change_ > 5 * kSmallStep && !model.diagonal())) refresh(0);
+    if (!moved || due || last_change_ > 5 * kSmallStep) refresh(0);
   }
   return Status::not_converged;
 }

@@ -4,6 +4,8 @@
 #include <numeric>
 #include <utility>
 
+#include "ordinal/conjugate_gradients.hpp"
+
 namespace ordhinge::ordinal {
 namespace {
 
@@ -18,7 +20,7 @@ NewtonModel<Scalar>::NewtonModel(WorkingSet<Scalar>& set, bool exact)
       likelihood_(set.problem.likelihood),
       dense_limit_(exact                          ? std::numeric_limits<Index>::max()
                    : set.problem.columns.sparse() ? 0
-                                                  : kMostFactored),
+                                                  : most_factored()),
       curvature_(likelihood_.make_curvature()),
       changes_(ceil_div(set.score.size(), set.problem.columns.panel_rows())) {}
 
@@ -26,6 +28,7 @@ template <class Scalar>
 void NewtonModel<Scalar>::refresh(double penalty) {
   const Index count = set_.thresholds;
   const double* band = set_.find_curvature(curvature_);
+  band_.assign(band, band + 2 * count);
   penalty_ = penalty;
   wasted_ = 0;
   factor_.clear();
@@ -68,8 +71,14 @@ bool NewtonModel<Scalar>::outgrown(int iterations) {
 }
 
 template <class Scalar>
+Index NewtonModel<Scalar>::most_factored() const {
+  // With more variables than rows, most of the factor would describe directions that no row sees.
+  return std::min(kMostFactored, set_.score.size() + set_.thresholds + 128);
+}
+
+template <class Scalar>
 bool NewtonModel<Scalar>::make_whole() {
-  if (!diagonal() || set_.active > kMostFactored) return false;
+  if (!diagonal() || set_.active > most_factored()) return false;
   dense_limit_ = std::max(dense_limit_, set_.active);
   return true;
 }
@@ -133,6 +142,14 @@ void NewtonModel<Scalar>::deactivate(Index position) {
 template <class Scalar>
 void NewtonModel<Scalar>::solve(double* x) {
   if (!diagonal()) return void(factor_.solve(x));
+  if (residual_share_ == 1) return solve_diagonal(x);
+  conjugate_gradients(
+      x, set_.active, residual_share_, [&](const double* v, double* out) { multiply(v, out); },
+      [&](double* v) { solve_diagonal(v); });
+}
+
+template <class Scalar>
+void NewtonModel<Scalar>::solve_diagonal(double* x) {
   // A centred column's coefficient moves every threshold by the centre.
   const double pull = std::accumulate(x, x + set_.thresholds, 0.0);
   double shift = 0, *rest = x + factor_.size();
@@ -142,6 +159,33 @@ void NewtonModel<Scalar>::solve(double* x) {
   }
   factor_.solve(x);
   for (Index j = 0; j < set_.thresholds; ++j) x[j] += shift;
+}
+
+template <class Scalar>
+void NewtonModel<Scalar>::multiply(const double* x, double* out) {
+  set_.execution.check();
+  const Matrix<Scalar>& matrix = set_.problem.columns;
+  const Index cuts = set_.thresholds;
+  const ColumnList variables = set_.columns(cuts, set_.active);
+  Vector<Scalar> change = Vector<Scalar>::Zero(set_.score.size());
+  const double* sums = set_.sum_panels(variables.size, set_.active, [&](Rows panel, double* part) {
+    matrix.add_combination(variables, x + cuts, panel, change.data());
+    for_each_block(panel, [&](Rows block) {
+      Scalar weighted[kBlockRows];
+      likelihood_.hessian_column(curvature_, change.data(), block, weighted, part);
+      likelihood_.slope_change(curvature_, x, block, change.data());
+    });
+    const Scalar* slopes = change.data() + panel.begin;
+    matrix.add_dots(variables, &slopes, 1, panel, part + cuts, 0);
+  });
+  for (Index j = 0; j < cuts; ++j) {
+    out[j] = sums[j] + band_[j] * x[j];
+    if (j > 0) out[j] += band_[cuts + j - 1] * x[j - 1];
+    if (j + 1 < cuts) out[j] += band_[cuts + j] * x[j + 1];
+  }
+  for (Index i = cuts; i < set_.active; ++i) {
+    out[i] = sums[i] + (ridge(i) + damping<Scalar>(total_curve_)) * x[i];
+  }
 }
 
 template <class Scalar>

@@ -16,8 +16,8 @@ using Snapshot = std::vector<Member>;
 template <class Scalar>
 class NewtonModel {
  public:
-  // Unless it must be `exact`, the Hessian of many variables, or of sparse ones, is taken as
-  // diagonal once they are centred.
+  // Unless it must be `exact`, the Hessian is taken as diagonal, once the columns are centred, if
+  // they are sparse, very many, or more than the rows.
   NewtonModel(WorkingSet<Scalar>& set, bool exact);
 
   // Freezes the curvature at the set's scores.
@@ -33,6 +33,10 @@ class NewtonModel {
   // Has the next refresh build the whole Hessian of the present active members. False if it is
   // whole already, or they are too many.
   bool make_whole();
+
+  // Has a diagonal model solve with the whole Hessian after all, by conjugate gradients, until this
+  // share of the residual is left. At 1, it goes back to the diagonal alone.
+  void iterate_to(double share) { residual_share_ = share; }
 
   // Takes in the members that the set has activated since the last call. Each new Hessian column,
   // down to its diagonal, goes to `observe` if given.
@@ -67,11 +71,16 @@ class NewtonModel {
   double ridge(Index position) const;
   void extend_dense(Index end, const Observer& observe);
   void extend_diagonal();
+  void solve_diagonal(double* x);
+  void multiply(const double* x, double* out);  // by the whole Hessian
+  Index most_factored() const;
 
   WorkingSet<Scalar>& set_;
   const Likelihood<Scalar>& likelihood_;
   Index dense_limit_;  // of the active parameters
+  double residual_share_ = 1;
   Curvature<Scalar> curvature_;
+  std::vector<double> band_;        // the thresholds' Hessian
   InverseFactor<Scalar> factor_;    // of the leading parameters
   std::vector<Diagonal> diagonal_;  // of the rest
   Vector<Scalar> row_curves_;       // for those; empty until they need it
