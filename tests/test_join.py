@@ -7,7 +7,7 @@ from scipy import sparse
 from sklearn.metrics import get_scorer, log_loss, roc_auc_score
 
 import ordhinge as oh
-from ordhinge._estimator import groups_by_id
+from ordhinge._groups import groups_by_id
 from ordhinge._inputs import FeatureEncoder, as_pandas, check_row_order
 from ordhinge.data.join import as_table, follow_rows, join_by_id, join_tables
 

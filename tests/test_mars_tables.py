@@ -139,5 +139,30 @@ def test_a_model_of_format_1_keeps_its_straight_lines(tmp_path):
         by_hand(old.formula(), far), old.predict_proba(far)[:, :1], atol=1e-15
     )
     assert old.summary().equals(model.summary()) and old.importances(X).gt(0).all()
-    with pytest.raises(ValueError, match="missing"):
+    with pytest.raises(ValueError, match="missing values in 'x0'.*fit the model again"):
         old.predict([[np.nan, 0]])
+
+
+def test_a_wide_table_gets_a_penalty_that_keeps_its_risks_calibrated():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(2200, 400))
+    y = X[:, :3].sum(axis=1) / 2 > rng.logistic(size=2200)
+    risks = NNMARSClassifier().fit(X[:200], y[:200]).predict_proba(X[200:])[:, 1]
+    assert -np.log(np.where(y[200:], risks, 1 - risks)).mean() < np.log(2) + 0.01
+
+
+def test_an_id_column_that_repeats_gives_the_groups():
+    rng = np.random.default_rng(0)
+    ids = np.arange(200) // 5
+    X, y = pd.DataFrame(rng.normal(size=(40, 4))[ids]).add_prefix("v"), rng.random(40)[ids] < 0.5
+    X["patient"] = rng.permutation(40)[ids]
+    found, given, none = (NNMARSClassifier().fit(X, y, groups=g) for g in (None, "patient", False))
+    assert found.penalty_ == given.penalty_ > none.penalty_
+
+
+def test_the_summary_counts_the_rows_of_each_level():
+    rng = np.random.default_rng(0)
+    site = rng.permutation(["a"] * 200 + ["b"] * 88 + ["c"] * 2 + [None] * 10)
+    X = pd.DataFrame({"site": site, "ward": ["new"] * 299 + ["old"], "sex": ["f", "m", "m"] * 100})
+    rows = NNMARSClassifier().fit(X, rng.random(300) < 0.5).summary()["rows"]
+    assert rows[["site=b", "site=c", "site", "ward=old", "sex=m"]].tolist() == [88, 2, 10, 1, 200]

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
-from scipy import optimize
+from scipy import optimize, sparse
 
 from ordhinge import OrdinalLasso, OrdinalLassoCV, load_model, simulate
 from ordhinge._backend import core
@@ -252,3 +252,45 @@ def test_the_private_binding_checks_its_arrays():
     ]:
         with pytest.raises(ValueError):
             core.families.derivatives(replace(good, **change))
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"family": "stopping", "penalty": 0.005},
+        {"family": "adjacent", "penalty": 0, "nonparallel": ["x0", "x3"]},
+        {"penalty": 0.002, "nonparallel": True, "l1_ratio": 0.5},
+    ],
+)
+def test_columns_that_are_mostly_zero_give_the_fit_of_dense_ones(options):
+    """A shift fills a column, and changes only the thresholds."""
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(1500, 30)) * (rng.random((1500, 30)) < [1, 0.7, 0.3, *[0.04] * 27])
+    y, weights = (
+        np.digitize(X.sum(axis=1) + rng.logistic(size=1500), [-1, 1]),
+        rng.integers(3, size=1500),
+    )
+    groups = np.arange(1500) // 50
+    filled = OrdinalLasso(**options).fit(X + 1, y, weights, groups)
+    for given in X, sparse.csr_array(X):
+        model = OrdinalLasso(**options).fit(given, y, weights, groups)
+        close(model.predict_proba(given), filled.predict_proba(X + 1), 1e-5)
+        if not options["penalty"]:
+            close(model.covariance_.coefficient_errors, filled.covariance_.coefficient_errors, 1e-5)
+        assert model._problem(model._read_rows(given, y, None, None)).design.sparse.shape[1] > 20
+
+
+def test_sparse_columns_are_not_made_dense():
+    rng = np.random.default_rng(0)
+    X, y = sparse.random_array((3000, 5000), density=0.002, rng=rng), rng.integers(3, size=3000)
+    model = OrdinalLasso(family="stopping")
+    assert model._problem(model._read_rows(X, y, None, None)).design.dense.size == 0
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_adjacent_classes_with_cloglog_converge_though_the_loss_is_not_convex(seed):
+    rng = np.random.default_rng(seed)
+    X = 0.03 * rng.normal(size=(300, 20)) + rng.normal(size=(300, 1))
+    y = np.digitize(X @ rng.normal(size=20) + rng.logistic(size=300), [-4, -1, 0, 3])
+    model = OrdinalLasso(family="adjacent", link="cloglog", penalty=1e-4).fit(X, y)
+    assert model.status_ == "converged" and model.coef_.any()

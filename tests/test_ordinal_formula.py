@@ -106,7 +106,7 @@ def test_names_and_reference_levels():
         ("bs(age, df=1e9)", "whole numbers"),
         ("bs(age, speed=2)", "Cannot work out"),
         ("age + unused", "missing"),
-        ("ns(arm, 3)", "too few or too tied"),
+        ("ns(arm, 3)", "three distinct values"),
         ("2:age", "inside I"),
         ("C(class)", "Python keyword"),
         ("age.mean()", "cannot use"),
@@ -134,3 +134,11 @@ def test_a_model_file_cannot_run_code(tmp_path):
         with pytest.raises(ValueError, match="cannot use"):
             load_model(file)
     assert not mark.exists()
+
+
+def test_a_spline_of_a_column_that_is_mostly_zero_has_knots_among_the_rest():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"taxon": rng.uniform(0, 6, 2000) * (rng.random(2000) < 0.2)})
+    y = 3 * np.sin(X.taxon / 2) + rng.logistic(size=2000) > 1
+    curved, straight = fit("ns(taxon, 3)", X, y), fit("taxon", X, y)
+    assert len(curved.coef_) == 3 and curved.log_likelihood_ > straight.log_likelihood_ + 20

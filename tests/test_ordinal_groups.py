@@ -3,10 +3,10 @@
 import numpy as np
 import pandas as pd
 import pytest
-from scipy import special, stats
+from scipy import linalg, special, stats
 from sklearn.exceptions import ConvergenceWarning
 
-from ordhinge import OrdinalLasso, OrdinalLassoCV, OrdinalMixed, load_model
+from ordhinge import OrdinalLasso, OrdinalLassoCV, OrdinalMixed, OrdinalRegressor, load_model
 from ordinal_oracle import arthritis, close, log_likelihood, numeric_gradient, probabilities
 
 pytestmark = pytest.mark.filterwarnings("error::sklearn.exceptions.ConvergenceWarning")
@@ -34,7 +34,7 @@ def test_clustered_errors_match_robcov(data):
 
 @pytest.mark.parametrize("family", ["cumulative", "stopping", "adjacent"])
 def test_clustered_errors_are_the_sandwich_of_a_plain_likelihood(family):
-    X, y, ids = trial(n_groups=120)
+    X, y, ids = trial(n_groups=400)
     weights = np.random.default_rng(0).integers(1, 3, len(y))
     model = OrdinalLasso(penalty=0, family=family, nonparallel=["dose"])
     table = model.fit(X, y, weights, groups=ids).summary()
@@ -46,8 +46,8 @@ def test_clustered_errors_are_the_sandwich_of_a_plain_likelihood(family):
     values = table.estimate.to_numpy()
     hessian = numeric_gradient(lambda at: numeric_gradient(by_group, at, 1e-4).sum(0), values, 1e-4)
     moves = numeric_gradient(by_group, values) @ np.linalg.inv(hessian)
-    close(table.std_error, np.sqrt(np.sum(moves**2, axis=0) * 120 / 119), 1e-4)
-    close(table.p_value, 2 * stats.t.sf(abs(table.z), 119))
+    close(table.std_error, np.sqrt(np.sum(moves**2, axis=0) * 400 / 399), 1e-4)
+    close(table.p_value, 2 * stats.t.sf(abs(table.z), 399))
 
 
 def test_few_groups_keep_the_level_of_the_test():
@@ -61,7 +61,51 @@ def test_few_groups_keep_the_level_of_the_test():
     assert 0.01 <= np.mean(np.array(p_values) < 0.05) <= 0.085
 
 
-@pytest.mark.parametrize("n_groups", [8, 60])
+@pytest.mark.parametrize("family", ["cumulative", "stopping", "adjacent"])
+def test_corrected_errors_are_those_of_bell_and_mccaffrey(family):
+    X, y, ids = trial(n_groups=12, size=15)
+    table = OrdinalLasso(penalty=0, family=family).fit(X, y, groups=ids).summary()
+
+    def by_group(values):
+        eta = values[2:] - (X.to_numpy() @ values[:2])[:, None]
+        return np.bincount(ids, log_likelihood(eta, y, family, "logit"))
+
+    values = table.estimate.to_numpy()
+    scores = numeric_gradient(by_group, values)
+    hessians = -numeric_gradient(lambda at: numeric_gradient(by_group, at, 1e-4), values, 1e-4)
+    inverse = np.linalg.inv(hessians.sum(axis=0))
+    moves = [
+        inverse @ np.linalg.solve(linalg.sqrtm(np.eye(5) - hessian @ inverse).real, score)
+        for hessian, score in zip(hessians, scores, strict=True)
+    ]
+    close(table.std_error, np.linalg.norm(moves, axis=0), 1e-4)
+
+
+@pytest.mark.parametrize("kind", [OrdinalLasso, OrdinalRegressor])
+def test_a_term_that_rests_on_five_groups_of_many_has_few_degrees_of_freedom(kind):
+    X, y, ids = trial(n_groups=2000, size=6)
+    y = y + (kind is OrdinalRegressor) * np.random.default_rng(0).random(len(y))
+    model = kind(penalty=0).fit(X.assign(rare=ids < 5), y, groups=ids)
+    common, _, rare = model.covariance_.df[-3:]
+    assert common > 1000 and 2.5 < rare < 4.5
+
+
+def test_random_intercepts_of_few_groups_keep_the_level_of_the_tests():
+    """With eight centres, the normal and chi-square references reject about 12% of the time."""
+    p_values = []
+    for seed in range(1000, 1200):
+        X, y, ids = trial(seed, n_groups=8, size=15, sd=1.2, effect=0)
+        model = OrdinalMixed().fit(X, y, groups=ids)
+        p_values.append(
+            [model.summary().p_value.trt, model.test_terms(X, y, groups=ids).p_value.trt]
+        )
+    assert np.all(abs(np.mean(np.array(p_values) < 0.05, axis=0) - 0.05) < 0.035)
+    assert model.covariance_.df[3:5].tolist() == [6, np.inf]
+    ends = model.profile_intervals(X, y, groups=ids, level=1 - p_values[-1][1]).loc["trt"]
+    assert min(abs(ends.low), abs(ends.high)) < 1e-3
+
+
+@pytest.mark.parametrize("n_groups", [8, 60, 1500])
 def test_a_term_that_rests_on_one_group_has_no_clustered_error(n_groups):
     X, y, ids = trial(n_groups=n_groups, size=30, sd=0.3)
     table = OrdinalLasso(penalty=0).fit(X.assign(first=ids == 0), y, groups=ids).summary()
@@ -162,7 +206,9 @@ def test_random_intercepts_match_a_plain_integral(family, link, shape):
     assert model.log_likelihood_ == pytest.approx(total(values), abs=3e-3)
     close(numeric_gradient(total, values) * table.std_error, 0, 1e-2)
     hessian = numeric_gradient(lambda at: numeric_gradient(total, at, 1e-3), values, 1e-3)
-    close(table.std_error, np.sqrt(np.diag(np.linalg.inv(-hessian))), 1e-2)
+    errors, count = np.sqrt(np.diag(np.linalg.inv(-hessian))), shape["n_groups"]
+    errors[[0, 2, 3, 4]] *= np.sqrt(count / (count - 2))  # trt is constant within these few groups
+    close(table.std_error, errors, 1e-2)
     close(model.predict_proba(X), density @ given_u(values), 1e-5)
     close(model.group_effects_ / model.group_sd_, u[joint(values).argmax(axis=1)], 0.06)
 
@@ -172,7 +218,7 @@ def test_groups_that_do_not_differ_give_the_plain_fit():
     ids = y.argsort(kind="stable").argsort() % 12  # each group gets the same mix of classes
     mixed, plain = OrdinalMixed().fit(X, y, groups=ids), OrdinalLasso(penalty=0).fit(X, y)
     assert mixed.group_sd_ < 1e-4 and mixed.group_p_value_ == 1
-    close(mixed.summary().std_error[:-1], plain.summary().std_error, 1e-5)
+    close(mixed.summary().std_error[:2], plain.summary().std_error[:2], 1e-5)
 
 
 def test_a_mixed_model_is_tested_profiled_and_saved(tmp_path):

@@ -215,3 +215,23 @@ def test_the_plot_has_bands_and_a_panel_for_each_level():
         drug.get_title() == "trt = drug"
         and len(plot.class_probabilities(model, X, "trt", by="age")) == 3
     )
+
+
+def test_many_small_classes_are_merged_for_the_test_of_proportional_odds():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(600, 4))
+    y = (X[:, 0] + np.exp(X[:, 1] / 2) * rng.logistic(size=600)).argsort().argsort() // 20
+    table = OrdinalLasso(penalty=0).fit(X, y).proportional_odds_test(X, y)
+    five = OrdinalLasso(penalty=0).fit(X, y // 6).proportional_odds_test(X, y // 6)
+    close(table.statistic, five.statistic, 1e-6)
+    assert (
+        table.p_value[["x1", "(all)"]].max() < 1e-3 and "merged into 5" in table.attrs["notes"][1]
+    )
+
+
+def test_a_wider_model_with_more_parameters_than_rows_is_not_fitted():
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=(60, 15)), np.arange(60) % 5
+    table = OrdinalLasso(penalty=0).fit(X, y).proportional_odds_test(X, y)
+    assert table.p_value.isna().tolist() == [False] * 15 + [True]
+    assert table.method["(all)"] == "too few rows"

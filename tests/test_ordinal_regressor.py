@@ -89,3 +89,12 @@ def test_bad_input_is_named():
             OrdinalRegressor().fit(X, outcome)
     with pytest.raises(ValueError, match="between 0 and 1"):
         OrdinalRegressor().fit(X, y).predict_quantiles(X, [50])
+
+
+@pytest.mark.parametrize("link", ["logit", "probit", "cloglog"])
+def test_the_means_of_many_rows_are_those_of_each_alone(link):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(1000, 2))
+    model = OrdinalRegressor(link=link).fit(X, np.exp(2 * X[:, 0] + rng.normal(size=1000)))
+    alone = np.concatenate([model.predict(row[None]) for row in X[::20]])
+    np.testing.assert_allclose(model.predict(X)[::20], alone, 1e-9)

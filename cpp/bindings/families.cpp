@@ -11,6 +11,11 @@ namespace {
 
 using namespace bindings;
 
+// Newton's method finds the rows that a steep penalty on crossing holds only a few at a time, so
+// the penalty is raised in stages.
+constexpr double kSteepnesses[] = {0.1, 1, 10, 100, 1e3, 1e4};
+constexpr int kLastStage = int(std::size(kSteepnesses));
+
 FamilyName family_named(const std::string& name) {
   if (name == "stopping") return FamilyName::stopping;
   if (name == "continuation") return FamilyName::continuation;
@@ -28,12 +33,47 @@ Array<double> transposed(const Eigen::MatrixXd& matrix) {
   return Array<double>({matrix.cols(), matrix.rows()}, matrix.data());
 }
 
+// The columns, as `ordinal.design.Design` holds them.
+class Design {
+ public:
+  Design(const py::object& from, Index rows)
+      : dense_(from.attr("dense")), places_(from.attr("places")), rows_(rows) {
+    const Index width = padded_columns(dense_, rows);
+    Index sparse_width = 0;
+    if (const py::object given = from.attr("sparse"); !given.is_none()) {
+      const auto table = sparse_.emplace(given).view();
+      require(table.rows == rows, "The design does not match the response.");
+      sparse_width = table.columns;
+    }
+    const auto inside = [&](Index place) { return place < width && ~place < sparse_width; };
+    require(std::all_of(places_.data(), places_.data() + size(), inside),
+            "A column is out of range.");
+  }
+
+  Index size() const { return places_.size(); }
+
+  Column operator[](Index column) const {
+    const Index place = places_.data()[column];
+    if (place >= 0) return {dense_.data() + place * padded(rows_)};
+    const auto table = sparse_->view();
+    const Index begin = table.starts[~place], end = table.starts[~place + 1];
+    return {table.data + begin, table.indices + begin, end - begin};
+  }
+
+ private:
+  Array<double> dense_;
+  Array<Index> places_;
+  std::optional<SparseArrays<double>> sparse_;
+  Index rows_;
+};
+
 // One model, as `ordinal.families.FamilyProblem` holds it.
 class Model {
  public:
-  explicit Model(const py::object& from) : design_(from.attr("design")) {
+  explicit Model(const py::object& from)
+      : design_(from.attr("design"), py::len(from.attr("labels"))) {
     const Array<std::int32_t> labels(from.attr("labels"));
-    const Index n = labels.size(), width = padded_columns(design_, n);
+    const Index n = labels.size();
     std::vector<Index> starts{0};
     for (Index i = 0; i < n; ++i) {
       const Index rise = labels.data()[i] - (Index(starts.size()) - 1);
@@ -47,13 +87,14 @@ class Model {
     family_ = Family::make(name, link, starts);
 
     const Array<Index> columns(from.attr("columns")), cuts(from.attr("cuts"));
-    require_below(columns, width, "A column is out of range.");
+    require_below(columns, design_.size(), "A column is out of range.");
     const Index* acts_at = vector_of(cuts, columns.size(), "There must be one cut a coefficient.");
     for (Index k = 0; k < columns.size(); ++k) {
       require(acts_at[k] >= kEveryCut && acts_at[k] < family_->cuts(), "A cut is out of range.");
-      coefficients_.push_back({design_.data() + columns.data()[k] * padded(n), acts_at[k]});
-      if (name == FamilyName::cumulative && acts_at[k] > 0 && !ordered_) {
-        ordered_ = Family::make(FamilyName::ordered_cumulative, link, starts);
+      coefficients_.push_back({design_[columns.data()[k]], acts_at[k]});
+      if (name == FamilyName::cumulative && acts_at[k] > 0 && ordered_.empty()) {
+        for (const double steepness : kSteepnesses)
+          ordered_.push_back(Family::ordered(link, starts, steepness));
       }
     }
     read_blocks(from);
@@ -90,13 +131,14 @@ class Model {
 
   // Whether some row's cumulative probabilities would fall from one class to the next.
   bool crosses(const Eigen::VectorXd& at) const {
-    if (!ordered_) return false;
-    const Eigen::ArrayXXd eta = Regression(*ordered_, coefficients_, weights_).predictors(at);
+    if (ordered_.empty()) return false;
+    const Eigen::ArrayXXd eta = Regression(*ordered_[0], coefficients_, weights_).predictors(at);
     return (eta.leftCols(eta.cols() - 1) > eta.rightCols(eta.cols() - 1)).any();
   }
 
-  std::unique_ptr<Objective> objective(bool ordered) const {
-    const Family& family = ordered ? *ordered_ : *family_;
+  // Stage 0 lets cuts cross, and each later one has the next of kSteepnesses.
+  std::unique_ptr<Objective> objective(int stage) const {
+    const Family& family = stage ? *ordered_[stage - 1] : *family_;
     if (!mixed()) return std::make_unique<Regression>(family, coefficients_, weights_);
     return std::make_unique<Mixed>(family, coefficients_, weights_, total_weight_, groups, rule_);
   }
@@ -125,9 +167,10 @@ class Model {
     }
   }
 
-  Array<double> design_;
+  Design design_;
   Array<std::int32_t> group_codes_;
-  std::unique_ptr<Family> family_, ordered_;  // the second, only if cuts can cross
+  std::unique_ptr<Family> family_;
+  std::vector<std::unique_ptr<Family>> ordered_;  // only if cuts can cross
   std::vector<Coefficient> coefficients_;
   Eigen::ArrayXd weights_;
   double total_weight_;
@@ -144,19 +187,24 @@ Path follow_path(const Model& model, const std::vector<double>& penalties, bool 
                  double tolerance, Execution& execution) {
   std::unique_ptr<Objective> objective;
   std::optional<Solver> solver;
-  bool ordered = model.crosses(model.values);
+  int stage = model.crosses(model.values) ? kLastStage : 0;
   const auto start_at = [&](const Eigen::VectorXd& values) {
-    objective = model.objective(ordered);
+    objective = model.objective(stage);
     solver.emplace(*objective, model.blocks, values, tolerance, execution);
   };
   // The faster family serves until its answer has cuts that cross.
   const auto solve = [&](double penalty) {
     const Eigen::VectorXd before = solver->values();
-    const Outcome outcome = solver->solve(penalty);
-    if (ordered || !model.crosses(solver->values())) return outcome;
-    ordered = true;
-    start_at(before);
-    return solver->solve(penalty);
+    Outcome outcome = solver->solve(penalty);
+    if (stage || !model.crosses(solver->values())) return outcome;
+    bool separated = false;  // a stage that starts at the limit sees no sign of the way there
+    while (stage < kLastStage) {
+      const Eigen::VectorXd start = stage++ ? solver->values() : before;
+      start_at(start);
+      outcome = solver->solve(penalty);
+      separated |= outcome == Outcome::separation;
+    }
+    return separated ? Outcome::separation : outcome;
   };
   start_at(model.values);
   if (penalties[0] > 0) solve(kInfinity);
@@ -164,7 +212,7 @@ Path follow_path(const Model& model, const std::vector<double>& penalties, bool 
   Path path{penalties, {}, {}, {}, Eigen::MatrixXd(model.values.size(), penalties.size())};
   for (Index k = 0; k < path.values.cols(); ++k) {
     path.outcomes.push_back(int(solve(path.penalties[k] *= unit)));
-    path.crossed.push_back(ordered && model.crosses(solver->values()));
+    path.crossed.push_back(stage && model.crosses(solver->values()));
     path.losses.push_back(solver->loss());
     path.values.col(k) = solver->values();
     execution.advance();
@@ -195,40 +243,74 @@ py::list solve(const std::vector<py::object>& problems, const std::vector<double
   return out;
 }
 
-// The derivatives at the problem's values, with no barrier against crossing. Groups with no random
-// intercept add each one's part of the gradient and, if `by_group`, of the Hessian. If `reduced`,
-// a few combinations of the thresholds stand for them all.
-py::dict derivatives(const py::object& problem, bool reduced, bool by_group) {
-  const Model model(problem);
-  Subset all(model.count());
+Subset every(Index count) {
+  Subset all(count);
   std::iota(all.begin(), all.end(), 0);
+  return all;
+}
+
+// The derivatives at the problem's values, with no barrier against crossing. Groups with no random
+// intercept add each one's part of the gradient. If `reduced`, a few combinations of the thresholds
+// stand for them all, and are the columns of "basis".
+py::dict derivatives(const py::object& problem, bool reduced) {
+  const Model model(problem);
+  const Subset all = every(model.count());
   std::vector<std::pair<const char*, Eigen::MatrixXd>> found;
-  run_released(1, py::none(), [&](Execution& execution) {
-    const auto objective = model.objective(false);
+  run_released(1, py::none(), [&](Execution&) {
+    const auto objective = model.objective(0);
     if (!std::isfinite(objective->move_to(model.values))) return;
-    if (!reduced) found.emplace_back("gradient", objective->gradient(all));
     const Hessian whole = objective->hessian(all);
     const Eigen::MatrixXd basis = reduced ? whole.threshold_basis() : Eigen::MatrixXd();
-    const auto dense = [&](const Hessian& own) { return reduced ? own.dense(basis) : own.dense(); };
-    const Index size = found.emplace_back("hessian", dense(whole)).second.rows();
+    found.emplace_back("hessian", reduced ? whole.dense(basis) : whole.dense());
     if (model.mixed() || !model.groups.count) return;
-
+    if (reduced) found.emplace_back("basis", basis);
     const auto& regression = static_cast<Regression&>(*objective);
     found.emplace_back("group_gradients",
-                       regression.group_gradients(all, model.groups, reduced ? &basis : nullptr));
-    if (!by_group) return;
-    const Eigen::Map<const Eigen::ArrayXi> codes(model.groups.of_row, regression.weights().size());
-    Eigen::MatrixXd hessians(size, size * model.groups.count);
-    for (int g = 0; g < model.groups.count; ++g) {
-      execution.check();
-      Hessian own(regression.cuts(), regression.family().bandwidth(), model.count());
-      regression.add_hessian(all, (codes == g).select(regression.weights(), 0), own);
-      hessians.middleCols(g * size, size) = dense(own);
-    }
-    found.emplace_back("group_hessians", std::move(hessians));
+                       regression.group_gradients(regression.rows().slope, all, model.groups,
+                                                  reduced ? &basis : nullptr));
   });
   py::dict out;
   for (const auto& [name, matrix] : found) out[name] = transposed(matrix);
+  return out;
+}
+
+// With H for a group's part of the Hessian, and d for a row of `directions`: for each group, the
+// sum of d' H d or, if `whole`, each H d. Both are in the terms of `derivatives`.
+Array<double> group_curvatures(const py::object& problem, const Array<double>& directions,
+                               const std::optional<Array<double>>& given, bool whole) {
+  const Model model(problem);
+  require(model.groups.count && !model.mixed(), "The problem has no clusters.");
+  const Index count = model.count(), cuts = model.values.size() - count;
+  require(!given || (given->ndim() == 2 && given->shape(0) == cuts), "The basis does not match.");
+  const Index size = count + (given ? given->shape(1) : cuts);
+  require(directions.ndim() == 2 && directions.shape(1) == size, "The directions do not match.");
+  const Index n_directions = directions.shape(0), n_groups = model.groups.count;
+  Eigen::MatrixXd basis;
+  if (given) basis = Eigen::Map<const Eigen::MatrixXd>(given->data(), size - count, cuts);
+  Array<double> out =
+      whole ? Array<double>({n_directions, n_groups, size}) : Array<double>(n_groups);
+  double* found = out.mutable_data();
+  std::fill_n(found, out.size(), 0);
+  const Eigen::Map<const Eigen::MatrixXd> steps(directions.data(), size, n_directions);
+  run_released(1, py::none(), [&](Execution& execution) {
+    const auto objective = model.objective(0);
+    auto& regression = static_cast<Regression&>(*objective);
+    regression.move_to(model.values);
+    for (Index k = 0; k < n_directions; ++k) {
+      execution.check();
+      Eigen::VectorXd step(cuts + count), own = steps.col(k).head(size - count);
+      step << (given ? Eigen::VectorXd(basis.transpose() * own) : own), steps.col(k).tail(count);
+      const Eigen::ArrayXXd changes = regression.predictors(step);
+      const Eigen::ArrayXXd moves = regression.family().curve_times(regression.rows(), changes);
+      if (whole) {
+        Eigen::Map<Eigen::MatrixXd>(found + k * n_groups * size, size, n_groups) =
+            regression.group_gradients(moves, every(count), model.groups, given ? &basis : nullptr);
+        continue;
+      }
+      const Eigen::ArrayXd bends = regression.weights() * (changes * moves).rowwise().sum();
+      for (Index i = 0; i < bends.size(); ++i) found[model.groups.of_row[i]] += bends[i];
+    }
+  });
   return out;
 }
 
@@ -236,7 +318,7 @@ py::dict derivatives(const py::object& problem, bool reduced, bool by_group) {
 py::tuple integrate(const py::object& problem) {
   const Model model(problem);
   require(model.mixed(), "The problem has no random intercept.");
-  const auto objective = model.objective(model.crosses(model.values));
+  const auto objective = model.objective(model.crosses(model.values) ? kLastStage : 0);
   const double loss =
       run_released(1, py::none(), [&](Execution&) { return objective->move_to(model.values); });
   const Eigen::ArrayXd& modes = static_cast<Mixed&>(*objective).modes();
@@ -249,8 +331,9 @@ void bind_families(py::module_ module) {
   module.def("solve", solve, "problems"_a, py::kw_only(), "penalties"_a, "relative"_a,
              "tolerance"_a, "threads"_a, "progress"_a);
   module.def("integrate", integrate, "problem"_a);
-  module.def("derivatives", derivatives, "problem"_a, py::kw_only(), "reduced"_a = false,
-             "by_group"_a = false);
+  module.def("derivatives", derivatives, "problem"_a, py::kw_only(), "reduced"_a = false);
+  module.def("group_curvatures", group_curvatures, "problem"_a, "directions"_a, py::kw_only(),
+             "basis"_a, "whole"_a);
 }
 
 }  // namespace ordhinge::families

@@ -75,7 +75,11 @@ class Cumulative : public Family {
     out.right.setOnes();
   }
 
-  ArrayXXd total_curve(const RowDerivatives& at) const override { return at.curve + at.left; }
+  ArrayXXd curve_times(const RowDerivatives& at, const ArrayXXd& changes) const override {
+    ArrayXXd moves = at.curve * changes;
+    for (const Index slot : {0, 1}) moves.col(slot) += at.left.col(slot) * changes.col(1 - slot);
+    return moves;
+  }
 
  private:
   std::vector<Index> labels_;
@@ -85,8 +89,8 @@ class Cumulative : public Family {
 // cross and give the other classes negative probabilities. A steep penalty on crossing stops that.
 class Ordered : public Family {
  public:
-  Ordered(LinkName link, const std::vector<Index>& starts)
-      : Family(link, starts), plain_(link, starts) {}
+  Ordered(LinkName link, const std::vector<Index>& starts, double steepness)
+      : Family(link, starts), plain_(link, starts), steepness_(steepness) {}
 
   Span reach(Index) const override { return {0, rows()}; }
   Index bandwidth() const override { return 1; }
@@ -113,23 +117,25 @@ class Ordered : public Family {
       for (Index i = 0; i < rows(); ++i) {
         const double excess = eta(i, j - 1) - eta(i, j);
         if (excess <= 0) continue;
-        out.loss[i] += kSteepness * excess * excess / 2;
-        out.slope(i, j - 1) += kSteepness * excess, out.slope(i, j) -= kSteepness * excess;
-        out.curve(i, j - 1) += kSteepness, out.curve(i, j) += kSteepness;
-        out.left(i, j - 1) -= kSteepness;
+        out.loss[i] += steepness_ * excess * excess / 2;
+        out.slope(i, j - 1) += steepness_ * excess, out.slope(i, j) -= steepness_ * excess;
+        out.curve(i, j - 1) += steepness_, out.curve(i, j) += steepness_;
+        out.left(i, j - 1) -= steepness_;
       }
     }
   }
 
-  ArrayXXd total_curve(const RowDerivatives& at) const override {
-    ArrayXXd total = at.curve + at.left;
-    total.rightCols(cuts() - 1) += at.left.leftCols(cuts() - 1);
-    return total;
+  ArrayXXd curve_times(const RowDerivatives& at, const ArrayXXd& changes) const override {
+    const Index inner = cuts() - 1;
+    ArrayXXd moves = at.curve * changes;
+    moves.leftCols(inner) += at.left.leftCols(inner) * changes.rightCols(inner);
+    moves.rightCols(inner) += at.left.leftCols(inner) * changes.leftCols(inner);
+    return moves;
   }
 
  private:
-  static constexpr double kSteepness = 1e4;
   Cumulative plain_;
+  double steepness_;
 };
 
 // Each cut is a binary choice, to stop or to go on, among the rows that come that far.
@@ -153,7 +159,9 @@ class Sequential : public Family {
     }
   }
 
-  ArrayXXd total_curve(const RowDerivatives& at) const override { return at.curve; }
+  ArrayXXd curve_times(const RowDerivatives& at, const ArrayXXd& changes) const override {
+    return at.curve * changes;
+  }
 
  private:
   static constexpr double kSign = Stopping ? 1 : -1;
@@ -189,30 +197,37 @@ class Adjacent : public Family {
     ArrayXXd mass(n, cuts() + 1);                             // first in logs
     ArrayXXd& rate = out.curve;                               // of each log-odds in its predictor
     ArrayXXd bend(link_ == LinkName::logit ? 0 : n, cuts());  // its second derivative, over that
-    mass.col(0).setZero();
-    ArrayXd top = ArrayXd::Zero(n);
+    ArrayXXd& odds = out.left;                                // in logs
     for (Index j = 0; j < cuts(); ++j) {
-      const double *predictor = &eta(0, j), *before = &mass(0, j);
-      double *after = &mass(0, j + 1), *rates = &rate(0, j), *bends = bend.data() + j * bend.rows();
+      const double* predictor = &eta(0, j);
+      double *step = &odds(0, j), *rates = &rate(0, j), *bends = bend.data() + j * bend.rows();
       with_link(link_, [&](auto link) {
 #pragma omp simd
         for (Index i = 0; i < n; ++i) {
           if constexpr (kLogit<decltype(link)>) {
-            after[i] = before[i] - predictor[i], rates[i] = -1;
+            step[i] = -predictor[i], rates[i] = -1;
           } else {
             const auto up = tail<true>(link, -predictor[i]),
                        stay = tail<false>(link, -predictor[i]);
-            after[i] = before[i] + stay.loss - up.loss, rates[i] = up.slope - stay.slope;
+            step[i] = stay.loss - up.loss, rates[i] = up.slope - stay.slope;
             bends[i] = (stay.curve - up.curve) / rates[i];
           }
         }
       });
-      top = top.max(mass.col(j + 1));
     }
+    // Summed outwards from each row's own class, so that a huge step elsewhere costs it no digits.
+    for (Index k = 0; k <= cuts(); ++k) {
+      mass.col(k).segment(starts_[k], members(k, k).size()).setZero();
+      if (k) mass.col(k).head(starts_[k]) = (mass.col(k - 1) + odds.col(k - 1)).head(starts_[k]);
+    }
+    for (Index k = cuts() - 1; k >= 0; --k) {
+      const Index higher = n - starts_[k + 1];
+      mass.col(k).tail(higher) = (mass.col(k + 1) - odds.col(k)).tail(higher);
+    }
+    const ArrayXd& top = out.loss = mass.rowwise().maxCoeff();
     ArrayXd total = ArrayXd::Zero(n);
     for (Index k = 0; k <= cuts(); ++k) {
       double* column = &mass(0, k);
-      for (Index i = starts_[k]; i < starts_[k + 1]; ++i) out.loss[i] = top[i] - column[i];
 #pragma omp simd
       for (Index i = 0; i < n; ++i) column[i] = exp_minus_abs(column[i] - top[i]);
       total += mass.col(k);
@@ -235,14 +250,21 @@ class Adjacent : public Family {
     if (bend.size()) out.curve += bend * out.slope;
   }
 
-  ArrayXXd total_curve(const RowDerivatives& at) const override {
-    ArrayXXd total = at.curve;
+  ArrayXXd curve_times(const RowDerivatives& at, const ArrayXXd& changes) const override {
+    ArrayXXd moves = at.curve * changes;
     ArrayXd before = ArrayXd::Zero(rows()), after = before;
     for (Index j = 1, k = cuts() - 2; k >= 0; ++j, --k) {
-      total.col(j) += at.right.col(j) * (before += at.left.col(j - 1));
-      total.col(k) += at.left.col(k) * (after += at.right.col(k + 1));
+      moves.col(j) += at.right.col(j) * (before += at.left.col(j - 1) * changes.col(j - 1));
+      moves.col(k) += at.left.col(k) * (after += at.right.col(k + 1) * changes.col(k + 1));
     }
-    return total;
+    return moves;
+  }
+
+  bool convex() const override { return link_ == LinkName::logit; }
+
+  // The expected information is positive, and differs from the observed only on the diagonal.
+  void make_convex(RowDerivatives& at) const override {
+    at.curve = at.curve.max(at.left * at.right);
   }
 };
 
@@ -256,11 +278,14 @@ std::unique_ptr<Family> Family::make(FamilyName name, LinkName link, std::vector
       return std::make_unique<Sequential<false>>(link, std::move(starts));
     case FamilyName::adjacent:
       return std::make_unique<Adjacent>(link, std::move(starts));
-    case FamilyName::ordered_cumulative:
-      return std::make_unique<Ordered>(link, starts);
     default:
       return std::make_unique<Cumulative>(link, std::move(starts));
   }
+}
+
+std::unique_ptr<Family> Family::ordered(LinkName link, std::vector<Index> starts,
+                                        double steepness) {
+  return std::make_unique<Ordered>(link, starts, steepness);
 }
 
 double Family::quantile(double p) const {

@@ -22,8 +22,7 @@ namespace ordhinge::families {
 
 using ordinal::LinkName;
 
-// `ordered_cumulative` is slower than `cumulative`, and differs only where a row's cuts cross.
-enum class FamilyName { cumulative, ordered_cumulative, stopping, continuation, adjacent };
+enum class FamilyName { cumulative, stopping, continuation, adjacent };
 
 struct Span {
   Index begin, end;
@@ -50,6 +49,10 @@ class Family {
  public:
   // Class k has the rows from starts[k] up to starts[k + 1].
   static std::unique_ptr<Family> make(FamilyName name, LinkName link, std::vector<Index> starts);
+
+  // The cumulative family, with a loss of steepness x excess^2 / 2 where a row's cuts cross.
+  static std::unique_ptr<Family> ordered(LinkName link, std::vector<Index> starts,
+                                         double steepness);
   virtual ~Family() = default;
 
   Index rows() const { return starts_.back(); }
@@ -75,8 +78,19 @@ class Family {
   // the logit.
   virtual void evaluate(const Eigen::ArrayXXd& eta, RowDerivatives& out) const = 0;
 
+  // Each row's Hessian times its `changes`, in rows x slots: how far they would move its slopes.
+  virtual Eigen::ArrayXXd curve_times(const RowDerivatives& at,
+                                      const Eigen::ArrayXXd& changes) const = 0;
+
   // For each cut, the sum of its second derivatives with all cuts.
-  virtual Eigen::ArrayXXd total_curve(const RowDerivatives& at) const = 0;
+  Eigen::ArrayXXd total_curve(const RowDerivatives& at) const {
+    return curve_times(at, Eigen::ArrayXXd::Ones(rows(), slots()));
+  }
+
+  virtual bool convex() const { return true; }
+
+  // Raises the second derivatives wherever a row's loss is not convex, until it is.
+  virtual void make_convex(RowDerivatives&) const {}
 
  protected:
   Family(LinkName link, std::vector<Index> starts) : link_(link), starts_(std::move(starts)) {}

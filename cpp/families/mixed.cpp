@@ -4,7 +4,7 @@ namespace ordhinge::families {
 namespace {
 
 std::vector<Coefficient> with_shared(std::vector<Coefficient> coefficients, const double* column) {
-  coefficients.push_back({column, kEveryCut});
+  coefficients.push_back({{column}, kEveryCut});
   return coefficients;
 }
 
@@ -95,7 +95,8 @@ void Mixed::differentiate(const Subset& subset) {
     evaluate(modes_ + rule_.nodes[q] * spreads_);
     for (Index i = 0; i < weights.size(); ++i) weights[i] = posterior_(groups_.of_row[i], q);
     regression_.add_hessian(subset, weights * regression_.weights(), hessian);
-    const Eigen::MatrixXd slopes = regression_.group_gradients(subset, groups_);
+    const Eigen::MatrixXd slopes =
+        regression_.group_gradients(regression_.rows().slope, subset, groups_);
     const Eigen::MatrixXd weighted = slopes * posterior_.col(q).matrix().asDiagonal();
     means += weighted;
     variance.noalias() += weighted * slopes.transpose();

@@ -26,6 +26,7 @@ class Mixed : public Objective {
   double stride(const Eigen::VectorXd& step) const override { return regression_.stride(step); }
   Eigen::VectorXd gradient(const Subset& subset) override;
   Hessian hessian(const Subset& subset) override;
+  bool hessian_is_free() const override { return true; }
   double noise() const override { return 1e-6; }
 
   // Each group's likeliest u.

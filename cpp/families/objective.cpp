@@ -1,5 +1,7 @@
 #include "families/objective.hpp"
 
+#include <Eigen/Cholesky>
+
 namespace ordhinge::families {
 
 Eigen::MatrixXd Hessian::dense() const {
@@ -59,6 +61,7 @@ Profiled::Profiled(Hessian hessian)
   const Eigen::VectorXd least = 1e-14 * factor_.row(0).array().abs() + 1e-200;
   for (Index j = 0; j < cuts; ++j) {
     const Index length = std::min(factor_.rows(), cuts - j);
+    positive_ &= factor_(0, j) > -least[j];
     factor_(0, j) = std::sqrt(std::max(std::fabs(factor_(0, j)), least[j]));
     for (Index d = 1; d < length; ++d) factor_(d, j) /= factor_(0, j);
     for (Index d = 1; d < length; ++d) {
@@ -68,6 +71,12 @@ Profiled::Profiled(Hessian hessian)
   forward(follow);
   curvature.noalias() -= follow * follow.transpose();
   backward(follow);
+}
+
+bool Profiled::convex() const {
+  Eigen::MatrixXd raised = curvature;
+  raised.diagonal().array() += 1e-13 * scale + 1e-200;
+  return positive_ && raised.llt().info() == Eigen::Success;
 }
 
 template <class Columns>

@@ -41,6 +41,9 @@ class Profiled {
   // Solves with the thresholds' own Hessian.
   Eigen::VectorXd solve(Eigen::VectorXd values) const;
 
+  // Whether the Hessian was positive, but for rounding.
+  bool convex() const;
+
   Eigen::MatrixXd curvature;  // coefficients x coefficients
   Eigen::MatrixXd follow;     // the thresholds move by -follow' (a change of the coefficients)
   double scale;               // the largest second derivative in a coefficient
@@ -52,6 +55,7 @@ class Profiled {
   void backward(Columns& x) const;
 
   Eigen::MatrixXd factor_;  // Cholesky's, stored as the band is
+  bool positive_ = true;    // of the thresholds' own Hessian
 };
 
 // A negative log-likelihood for each unit of weight. Derivatives are at the last point moved to.
@@ -70,6 +74,15 @@ class Objective {
   // In the thresholds, and then in the subset.
   virtual Eigen::VectorXd gradient(const Subset& subset) = 0;
   virtual Hessian hessian(const Subset& subset) = 0;
+
+  // Whether the Hessian comes with the gradient, so that nothing is saved by doing without it.
+  virtual bool hessian_is_free() const { return false; }
+
+  // Whether the loss is convex everywhere.
+  virtual bool convex() const { return true; }
+
+  // Until the next move, `hessian` errs upwards wherever the loss is not convex.
+  virtual void make_convex() {}
 
   // Changes of the loss below this cannot be told from its error.
   virtual double noise() const { return 1e-11; }

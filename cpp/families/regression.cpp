@@ -1,80 +1,8 @@
 #include "families/regression.hpp"
 
-#include "support/products.hpp"
+#include "families/layers.hpp"
 
 namespace ordhinge::families {
-namespace {
-
-auto part(const double* column, Span span) {
-  return Eigen::Map<const Eigen::ArrayXd>(column + span.begin, span.size());
-}
-
-// The parameters that act at one cut, or at every cut, and their places in a Hessian.
-struct Layer {
-  std::vector<const double*> columns;
-  std::vector<Index> places;  // thresholds first, then the subset
-
-  Index size() const { return Index(columns.size()); }
-};
-
-// Adds weighted products of two layers' columns to a Hessian.
-class Products {
- public:
-  explicit Products(Hessian& out) : out_(out), scaled_(kBlockRows, kStrip) {}
-
-  // weight(rows) gives the weights of some rows of `span`.
-  template <class Weight>
-  void add(const Layer& left, const Layer& right, Span span, Weight weight) {
-    if (!left.size() || !right.size()) return;
-    const bool same = &left == &right;
-    sums_.assign(left.size() * right.size(), 0);
-    const Rows whole{span.begin / kRowMultiple * kRowMultiple, padded(span.end)};
-    for_each_block(whole, [&](Rows block) {
-      const Span inside = overlap(span, {block.begin, block.end});
-      auto weights = weights_.head(block.size());
-      weights.setZero();
-      weights.segment(inside.begin - block.begin, inside.size()) = weight(inside);
-      for (Index first = 0; first < right.size(); first += kStrip) {
-        const Index count = std::min(kStrip, right.size() - first);
-        const double* scaled[kStrip];
-        for (Index k = 0; k < count; ++k) {
-          scaled_.col(k).head(block.size()) =
-              weights * part(right.columns[first + k], {block.begin, block.end});
-          scaled[k] = &scaled_(0, k);
-        }
-        add_block_dots(left.columns.data(), same ? first + count : left.size(), scaled, count,
-                       block, &sums_[first * left.size()], left.size());
-      }
-    });
-    for (Index b = 0; b < right.size(); ++b) {
-      for (Index a = 0; a < (same ? b + 1 : left.size()); ++a) {
-        store(left.places[a], right.places[b], sums_[a + b * left.size()]);
-      }
-    }
-  }
-
- private:
-  static constexpr Index kStrip = 6;
-
-  void store(Index a, Index b, double value) {
-    const Index cuts = out_.band.cols(), low = std::min(a, b), high = std::max(a, b);
-    if (high < cuts) {
-      out_.band(high - low, low) += value;
-    } else if (low < cuts) {
-      out_.mixed(high - cuts, low) += value;
-    } else {
-      out_.inner(low - cuts, high - cuts) += value;
-      if (low < high) out_.inner(high - cuts, low - cuts) += value;
-    }
-  }
-
-  Hessian& out_;
-  Eigen::Array<double, kBlockRows, 1> weights_;
-  Eigen::ArrayXXd scaled_;
-  std::vector<double> sums_;
-};
-
-}  // namespace
 
 Regression::Regression(const Family& family, std::vector<Coefficient> coefficients,
                        Eigen::ArrayXd weights)
@@ -100,20 +28,22 @@ Eigen::VectorXd Regression::marginal_thresholds() const {
 Eigen::ArrayXXd Regression::predictors(const Eigen::VectorXd& values) const {
   const Index n = family_.rows();
   Eigen::ArrayXXd eta = Eigen::ArrayXXd::Zero(n, family_.slots());
+  Eigen::ArrayXd score = Eigen::ArrayXd::Zero(padded(n));
   std::vector<const double*> columns;
   std::vector<double> factors;
   for (Index k = 0; k < Index(coefficients_.size()); ++k) {
     const auto [column, cut] = coefficients_[k];
     const double value = values[cuts() + k];
     if (value == 0) continue;
-    if (cut == kEveryCut) {
-      columns.push_back(column), factors.push_back(value);
+    if (cut == kEveryCut && column.dense()) {
+      columns.push_back(column.values), factors.push_back(value);
+    } else if (cut == kEveryCut) {
+      column.visit({0, n}, [&](Index i, double x) { score[i] += value * x; });
     } else {
-      const Span span = family_.reach(cut);
-      eta.col(family_.slot(cut)).segment(span.begin, span.size()) -= value * part(column, span);
+      double* out = &eta(0, family_.slot(cut));
+      column.visit(family_.reach(cut), [=](Index i, double x) { out[i] -= value * x; });
     }
   }
-  Eigen::ArrayXd score = Eigen::ArrayXd::Zero(padded(n));
   add_combination(columns.data(), factors.data(), Index(columns.size()), Rows{0, padded(n)},
                   score.data());
   for (Index j = 0; j < cuts(); ++j) {
@@ -136,16 +66,14 @@ double Regression::stride(const Eigen::VectorXd& step) const {
 Eigen::VectorXd Regression::gradient(const Subset& subset) {
   const Eigen::ArrayXXd slopes = rows_.slope.colwise() * weights_;
   const Eigen::ArrayXd total = slopes.rowwise().sum();
-  const auto at = [&](Index cut) {
-    return part(&slopes(0, family_.slot(cut)), family_.reach(cut));
-  };
+  const auto at = [&](Index cut) { return &slopes(0, family_.slot(cut)); };
   Eigen::VectorXd out(cuts() + Index(subset.size()));
-  for (Index j = 0; j < cuts(); ++j) out[j] = at(j).sum();
+  for (Index j = 0; j < cuts(); ++j) out[j] = part(at(j), family_.reach(j)).sum();
   Index place = cuts();
   for (const Index k : subset) {
     const auto [column, cut] = coefficients_[k];
-    out[place++] = cut == kEveryCut ? -(total * part(column, {0, total.size()})).sum()
-                                    : -(at(cut) * part(column, family_.reach(cut))).sum();
+    out[place++] = cut == kEveryCut ? -column.dot(total.data(), {0, total.size()})
+                                    : -column.dot(at(cut), family_.reach(cut));
   }
   return out;
 }
@@ -164,8 +92,7 @@ void Regression::add_hessian(const Subset& subset, const Eigen::ArrayXd& weights
   for (const Index k : subset) {
     const auto [column, cut] = coefficients_[k];
     if (cut != kEveryCut) own.resize(cuts());
-    Layer& layer = cut == kEveryCut ? shared : own[cut];
-    layer.columns.push_back(column), layer.places.push_back(place++);
+    (cut == kEveryCut ? shared : own[cut]).add(column, place++);
   }
   const auto at = [&](const Eigen::ArrayXXd& values, Index cut, Span span) {
     return part(&values(0, family_.slot(cut)), span);
@@ -174,14 +101,13 @@ void Regression::add_hessian(const Subset& subset, const Eigen::ArrayXd& weights
   const Eigen::ArrayXXd total = family_.total_curve(rows_).colwise() * weights;
   const Eigen::ArrayXd all = total.rowwise().sum();
 
-  Products products(out);
+  LayerProducts products(out, family_.rows());
   products.add(shared, shared, {0, family_.rows()}, [&](Span s) { return part(all.data(), s); });
-  for (Index j = 0; j < Index(own.size()); ++j) {
-    own[j].columns.push_back(minus_one_.data()), own[j].places.push_back(j);
-  }
-  Layer threshold{{minus_one_.data()}, {0}};
+  for (Index j = 0; j < Index(own.size()); ++j) own[j].add({minus_one_.data()}, j);
+  Layer threshold;
+  threshold.add({minus_one_.data()}, 0);
   for (Index j = 0; j < cuts(); ++j) {
-    threshold.places[0] = j;
+    threshold.dense_places[0] = j;
     products.add(shared, own.empty() ? threshold : own[j], family_.reach(j),
                  [&](Span s) { return at(total, j, s); });
     const auto add = [&](Index k, auto second_derivative) {
@@ -199,9 +125,9 @@ void Regression::add_hessian(const Subset& subset, const Eigen::ArrayXd& weights
   }
 }
 
-Eigen::MatrixXd Regression::group_gradients(const Subset& subset, Groups groups,
-                                            const Eigen::MatrixXd* basis) const {
-  const Eigen::ArrayXXd slopes = rows_.slope.colwise() * weights_;
+Eigen::MatrixXd Regression::group_gradients(const Eigen::ArrayXXd& row_slopes, const Subset& subset,
+                                            Groups groups, const Eigen::MatrixXd* basis) const {
+  const Eigen::ArrayXXd slopes = row_slopes.colwise() * weights_;
   const Eigen::ArrayXd total = slopes.rowwise().sum();
   Index place = basis ? basis->rows() : cuts();
   Eigen::MatrixXd out = Eigen::MatrixXd::Zero(place + Index(subset.size()), groups.count);
@@ -220,8 +146,7 @@ Eigen::MatrixXd Regression::group_gradients(const Subset& subset, Groups groups,
     const auto [column, cut] = coefficients_[k];
     const Span span = cut == kEveryCut ? Span{0, total.size()} : family_.reach(cut);
     const double* slope = cut == kEveryCut ? total.data() : &slopes(0, family_.slot(cut));
-    for (Index i = span.begin; i < span.end; ++i)
-      out(place, groups.of_row[i]) -= slope[i] * column[i];
+    column.visit(span, [&](Index i, double x) { out(place, groups.of_row[i]) -= slope[i] * x; });
     ++place;
   }
   return out;

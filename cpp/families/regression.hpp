@@ -3,9 +3,7 @@
 //     eta_j = threshold_j - (the sum of coefficient x column, over the coefficients that act at j)
 #pragma once
 
-#include <cstdint>
-
-#include "families/family.hpp"
+#include "families/column.hpp"
 #include "families/objective.hpp"
 
 namespace ordhinge::families {
@@ -13,8 +11,8 @@ namespace ordhinge::families {
 constexpr Index kEveryCut = -1;
 
 struct Coefficient {
-  const double* column;  // padded with zeros; see numerics.hpp
-  Index cut;             // where it acts, or kEveryCut
+  Column column;
+  Index cut;  // where it acts, or kEveryCut
 };
 
 struct Groups {
@@ -32,6 +30,8 @@ class Regression : public Objective {
   double stride(const Eigen::VectorXd& step) const override;
   Eigen::VectorXd gradient(const Subset& subset) override;
   Hessian hessian(const Subset& subset) override;
+  bool convex() const override { return family_.convex(); }
+  void make_convex() override { family_.make_convex(rows_); }
 
   const Family& family() const { return family_; }
   const Eigen::ArrayXd& weights() const { return weights_; }
@@ -46,9 +46,10 @@ class Regression : public Objective {
   // Adds the Hessian that other weights would give.
   void add_hessian(const Subset& subset, const Eigen::ArrayXd& weights, Hessian& out) const;
 
-  // Each group's part of the gradient, as a column. A `basis` is as in Hessian::dense.
-  Eigen::MatrixXd group_gradients(const Subset& subset, Groups groups,
-                                  const Eigen::MatrixXd* basis = nullptr) const;
+  // For each group, a column with the gradient that its rows would give if they had these slopes
+  // in their predictors. A `basis` is as in Hessian::dense.
+  Eigen::MatrixXd group_gradients(const Eigen::ArrayXXd& row_slopes, const Subset& subset,
+                                  Groups groups, const Eigen::MatrixXd* basis = nullptr) const;
 
  private:
   const Family& family_;

@@ -15,6 +15,11 @@ constexpr int kMaxSteps = 300;
 constexpr double kLongStride = 0.01, kNoGain = 1e-10;
 constexpr int kEvidence = 2, kRunaway = 14;
 
+// With this many coefficients a Hessian costs several steps. It is then used again for as long as
+// each step leaves less than kContraction of the residual.
+constexpr Index kCostlyHessian = 24;
+constexpr double kContraction = 0.1;
+
 }  // namespace
 
 Solver::Solver(Objective& objective, std::vector<Block> blocks, Eigen::VectorXd start,
@@ -86,6 +91,16 @@ Outcome Solver::solve(double penalty) {
   return outcome;
 }
 
+void Solver::update_hessian(const Subset& subset) {
+  hessian_.reset();
+  hessian_.emplace(objective_.hessian(subset));
+  if (!objective_.convex() && !hessian_->convex()) {
+    objective_.make_convex();
+    hessian_.emplace(objective_.hessian(subset));
+  }
+  hessian_subset_ = subset;
+}
+
 // Minimises over the thresholds and the working set.
 Outcome Solver::descend(double penalty) {
   const Index cuts = objective_.cuts();
@@ -115,6 +130,8 @@ Outcome Solver::descend(double penalty) {
   };
 
   bool striding = false, exhausted = false;
+  const bool costly = count >= kCostlyHessian && !objective_.hessian_is_free();
+  double last_residual = kInfinity;
   for (int iteration = 0, idle = 0; iteration < kMaxSteps; ++iteration) {
     execution_.check();
     const Eigen::VectorXd gradient = objective_.gradient(subset), from = values_(places);
@@ -123,7 +140,11 @@ Outcome Solver::descend(double penalty) {
     for (const Block& block : blocks) residual = std::max(residual, block.residual(from, slope));
     if (!striding && (residual <= tolerance_ || exhausted)) return verdict(Outcome::converged);
 
-    const Profiled hessian(objective_.hessian(subset));
+    const bool reused =
+        costly && subset == hessian_subset_ && !striding && residual < kContraction * last_residual;
+    if (!reused) update_hessian(subset);
+    last_residual = residual;
+    const Profiled& hessian = *hessian_;
     const double before = penalty_at(from), start = loss_ + before;
     Eigen::VectorXd step = Eigen::VectorXd::Zero(values_.size());
     double gain = 0;
@@ -141,6 +162,7 @@ Outcome Solver::descend(double penalty) {
     for (double length = 1;; length /= 2) {
       if (length < 1e-12) {
         objective_.move_to(values_);
+        if (reused) break;
         return verdict(Outcome::not_converged);
       }
       const Eigen::VectorXd trial = values_ + length * step;
@@ -151,7 +173,7 @@ Outcome Solver::descend(double penalty) {
       }
     }
     // What rounding leaves of the gradient may exceed the tolerance, among very many thresholds.
-    exhausted = before == 0 && gain < 1e-18;
+    exhausted = !reused && before == 0 && gain < 1e-18;
     const bool finished = separated_ && idle == 0;  // at an earlier penalty
     striding = can_separate && !finished && gain < 1e-4 && objective_.stride(step) > kLongStride;
     idle = striding && gain < kNoGain ? idle + 1 : 0;

@@ -2,6 +2,8 @@
 // penalty this is Newton's method.
 #pragma once
 
+#include <optional>
+
 #include "families/objective.hpp"
 #include "support/parallel.hpp"
 
@@ -32,6 +34,7 @@ class Solver {
   Block scaled(Block block, double penalty) const;
   bool admit(double penalty, double screen);
   Outcome descend(double penalty);
+  void update_hessian(const Subset& subset);
 
   Objective& objective_;
   std::vector<Block> blocks_;
@@ -40,6 +43,8 @@ class Solver {
   Eigen::VectorXd values_, gradient_;  // the gradient is in the coefficients, as of the last check
   double loss_, tolerance_, last_penalty_ = kInfinity;
   bool separated_ = false;
+  std::optional<Profiled> hessian_;  // the last that was worked out, and its coefficients
+  Subset hessian_subset_;
   Execution& execution_;
 };
 

@@ -10,6 +10,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import DataConversionWarning, NotFittedError
 
 from ordhinge import _links, model_file
+from ordhinge._groups import Grouping, read_groups
 from ordhinge._inputs import (
     FeatureEncoder,
     as_pandas,
@@ -17,7 +18,6 @@ from ordhinge._inputs import (
     check_weights,
     encode_groups,
     encode_response,
-    is_pandas,
     like_input,
     to_numpy,
 )
@@ -76,6 +76,10 @@ class Estimator(BaseEstimator):
         self, y: Any, n_rows: int, weights: np.ndarray | None
     ) -> tuple[np.ndarray, np.ndarray]:
         return encode_response(y, self.classes, n_rows=n_rows, weights=weights)
+
+    def _read_groups(self, X: Any, groups: Any, n_rows: int) -> Grouping | None:
+        factors = [self.encoder_.columns[j] for j in self.encoder_.levels]
+        return read_groups(as_pandas(X), groups, n_rows, factors)
 
     def _describe_inputs(self, encoder: FeatureEncoder, classes: np.ndarray) -> None:
         self.encoder_, self.n_features_in_ = encoder, encoder.n_columns
@@ -195,19 +199,18 @@ class CumulativeClassifier(ClassifierMixin, Estimator):
         return tags
 
 
+def odds_of(ordered_classes: np.ndarray) -> str:
+    """What a higher score favours, in words."""
+    classes = list(map(str, ordered_classes))
+    if len(classes) == 2:
+        return f"{classes[1]} rather than {classes[0]}"
+    shown = classes if len(classes) <= 8 else [*classes[:2], "...", classes[-1]]
+    return f"a higher class ({' < '.join(shown)})"
+
+
 def _sorting(classes: np.ndarray) -> list[int]:
     """The order that sorts the labels, with any numbers before any text."""
     return sorted(range(len(classes)), key=lambda k: (isinstance(classes[k], str), classes[k]))
-
-
-def groups_by_id(X: Any, groups: Any) -> Any:
-    """`groups` in the order of X's rows: by id if both have ids, and otherwise as it is."""
-    X, groups = as_pandas(X), as_pandas(groups)
-    if not is_pandas(X) or not (is_pandas(groups) or is_pandas(groups, "Series")):
-        return groups
-    from ordhinge.data.join import follow_rows
-
-    return follow_rows(X, groups, "groups")
 
 
 def make_splits(

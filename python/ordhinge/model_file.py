@@ -14,6 +14,13 @@ from ordhinge._output import staged_file, to_plain, write_json
 
 if TYPE_CHECKING:
     from ordhinge._estimator import Estimator
+    from ordhinge.mars.classifier import NNMARSClassifier
+    from ordhinge.ordinal.lasso import OrdinalLasso
+    from ordhinge.ordinal.lasso_cv import OrdinalLassoCV
+    from ordhinge.ordinal.mixed import OrdinalMixed
+    from ordhinge.ordinal.regressor import OrdinalRegressor
+
+    Model = NNMARSClassifier | OrdinalLasso | OrdinalLassoCV | OrdinalMixed | OrdinalRegressor
 
 FORMAT = "ordhinge model"
 VERSION = 2
@@ -43,7 +50,7 @@ def save_model(model: "Estimator", path: str | PathLike[str]) -> None:
         write_json(record, staged)
 
 
-def load_model(path: str | PathLike[str]) -> Any:
+def load_model(path: str | PathLike[str]) -> "Model":
     """Open a model file. This runs no code from the file.
 
     Parameters
@@ -98,7 +105,7 @@ def read_array(
     return array
 
 
-def _restore(record: dict[str, Any]) -> "Estimator":
+def _restore(record: dict[str, Any]) -> "Model":
     from ordhinge._links import FAMILIES, LINKS
 
     if record["model"] not in _MODELS:

@@ -9,6 +9,7 @@ from ordhinge._inputs import listing
 from ordhinge._output import staged_folder, write_csv, write_settings
 from ordhinge.cli.options import add_target_arguments, add_threads_argument, given
 from ordhinge.cli.reading import Samples, read_samples
+from ordhinge.cli.subjects import INDEPENDENT_HELP, find_groups
 
 if TYPE_CHECKING:
     from ordhinge.mars.classifier import NNMARSClassifier
@@ -65,6 +66,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         action="store_true",
         help="skip the cross-validated comparison with logistic regression",
     )
+    group.add_argument("--independent", action="store_true", help=INDEPENDENT_HELP)
     group.add_argument("--solver", choices=("scan", "gradient"), help="gradient is the paper's")
     group.add_argument(
         "--n-bootstrap",
@@ -84,9 +86,8 @@ def run(args: Namespace) -> None:
     if both := sorted(set(args.increasing) & set(args.decreasing)):
         raise ValueError(f"{both[0]!r} is in both --increasing and --decreasing.")
     samples = read_samples(args, blanks=True)
-    if samples.groups is None and samples.repeated_id:
-        args.groups, samples.groups = samples.repeated_id, samples.X.index.to_series()
-        print(f"The ids in {args.groups!r} repeat, so they were taken for groups.")
+    if (groups := find_groups(args, samples)) is not False:
+        args.groups, samples.groups = groups.name, groups
     options: dict[str, Any] = {"n_bootstrap": 0 if args.solver == "gradient" else 200} | given(
         args, *_PASSED_ON
     )
@@ -96,10 +97,10 @@ def run(args: Namespace) -> None:
         linear=args.linear,
         monotone=dict.fromkeys(args.increasing, 1) | dict.fromkeys(args.decreasing, -1),
         **options,
-    ).fit(samples.X, samples.y, samples.sample_weight, samples.groups)
+    ).fit(samples.X, samples.y, samples.sample_weight, groups)
 
     segments, knots = model.summary(per="auto"), model.knot_table()
-    summary = _describe(model, samples, args)
+    summary = _describe(model, knots, samples, args)
     print(*summary, sep="\n")
     shown = segments.drop(columns=["slope", "odds_of"]).rename_axis(None)
     is_product = shown["from"].isna() & (shown["segment"] != "missing")
@@ -136,14 +137,20 @@ def run(args: Namespace) -> None:
     print(f"Wrote {', '.join(names)} to {args.out}")
 
 
-def _describe(model: "NNMARSClassifier", samples: Samples, args: Namespace) -> list[str]:
-    from ordhinge.mars.report import outcome
+def _describe(
+    model: "NNMARSClassifier", knots: Any, samples: Samples, args: Namespace
+) -> list[str]:
+    from ordhinge._estimator import odds_of
 
     lines = [
         f"Fitted {len(model.terms_):,} terms to {len(samples.X):,} samples, "
         f"with penalty {model.penalty_:.3g}.",
-        f"Odds ratios are for {args.target} being {outcome(model)}, as a term rises by `per`.",
+        f"Odds ratios are for {args.target} being {odds_of(model.ordered_classes_)}, "
+        "as a term rises by `per`.",
     ]
+    if levels := model.encoder_.levels:
+        first = (f"{model.encoder_.columns[j]}={found[0]}" for j, found in levels.items())
+        lines.append(f"Reference levels: {listing(first, 20, quote=False)}.")
     if model.missing_effects_:
         lines.append(
             f"Columns with blanks: {listing(model.missing_effects_)}. A row named `missing` "
@@ -154,10 +161,7 @@ def _describe(model: "NNMARSClassifier", samples: Samples, args: Namespace) -> l
         note = "Their columns' own odds ratios hold where the products are 0."
         lines.append(f"Interactions: {pairs}. {note}" if pairs else "No interaction was found.")
     if model.bootstrap_ is not None:
-        unit, knots = (
-            "rows" if args.groups is None else f"groups in {args.groups}",
-            model.knot_table(),
-        )
+        unit = "rows" if args.groups is None else f"groups in {args.groups}"
         bent = ", ".join(knots.index[~knots["line_does_as_well"]])
         lines += [
             f"low and high are 95% limits from {model.n_bootstrap:,} resamples of the {unit}.",
@@ -170,10 +174,11 @@ def _validate(model: "NNMARSClassifier", samples: Samples) -> "Validation | None
     from ordhinge.mars.validation import validate
 
     groups, weights = samples.groups, samples.sample_weight
-    if groups is not None and (groups if weights is None else groups[weights > 0]).nunique() < 4:
+    used = slice(None) if weights is None else weights.to_numpy() > 0
+    if groups is not None and groups[used].nunique() < 4:
         print("There are too few groups to cross-validate the model; it needs four.")
         return None
-    validation = validate(model, samples.X, samples.y, weights, groups)
+    validation = validate(model, samples.X, samples.y, weights, False if groups is None else groups)
     print(
         "\nCross-validated. A higher auc and a lower log_loss are better; well calibrated risks "
         "have slope 1 and error 0.",

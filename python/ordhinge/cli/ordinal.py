@@ -8,7 +8,8 @@ from ordhinge._inputs import listing
 from ordhinge._links import FAMILIES, LINKS
 from ordhinge.cli import ordinal_report
 from ordhinge.cli.options import add_target_arguments, add_threads_argument, given
-from ordhinge.cli.reading import Samples, read_samples
+from ordhinge.cli.reading import read_samples
+from ordhinge.cli.subjects import INDEPENDENT_HELP, find_groups
 
 OUTPUTS = ordinal_report.OUTPUTS
 _TUNING = ("cv", "criterion", "one_standard_error")
@@ -35,7 +36,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         "--random-intercept", **flag, help="one for each of --groups, with no penalty"
     )
     kind.add_argument("--continuous", **flag, help="the target is a measurement, not a few classes")
-    group.add_argument("--independent", **flag, help="take rows as independent though ids repeat")
+    group.add_argument("--independent", **flag, help=INDEPENDENT_HELP)
 
     group = parser.add_argument_group("the penalty")
     fixed = group.add_mutually_exclusive_group()
@@ -85,7 +86,7 @@ def run(args: Namespace) -> None:
             options["penalty_factor"] = dict.fromkeys(args.covariates, 0)
     if not args.continuous:
         options["classes"] = samples.classes
-    data = samples.X, samples.y, samples.sample_weight, _groups(args, samples)
+    data = samples.X, samples.y, samples.sample_weight, find_groups(args, samples)
     ordinal_report.write(kind(**options).fit(*data), data, requests, args)
 
 
@@ -122,28 +123,3 @@ def _choose_model(args: Namespace) -> tuple[Any, dict[str, Any]]:
             f"--{', --'.join(spelled)}."
         )
     return kind, options
-
-
-def _groups(args: Namespace, samples: Samples) -> Any:
-    """Those named, or else ids that repeat. The model itself looks among the columns it uses."""
-    from ordhinge._inputs.subjects import repeated_ids
-
-    if samples.groups is not None:
-        if args.independent:
-            raise ValueError("--independent does not go with --groups.")
-        return samples.groups
-    if args.independent:
-        return False
-    others = samples.unused
-    if samples.metadata is not None:
-        others = others.assign(**samples.metadata.drop(columns=samples.X.columns, errors="ignore"))
-    if (ids := repeated_ids(others)) is None:
-        if not samples.repeated_id:
-            return None
-        ids = samples.X.index.rename(samples.repeated_id)
-    print(
-        f"The ids in {ids.name or 'id'!r} repeat, so rows with one id are taken as one of "
-        f"{ids.nunique():,} groups. --groups names another column, and --independent turns this "
-        "off."
-    )
-    return ids

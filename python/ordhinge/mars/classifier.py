@@ -8,10 +8,9 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
 from ordhinge._backend import thread_count
-from ordhinge._estimator import CumulativeClassifier, groups_by_id
-from ordhinge._inputs import FeatureEncoder, encode_groups, is_pandas, like_input
+from ordhinge._estimator import CumulativeClassifier
+from ordhinge._inputs import FeatureEncoder, is_pandas, like_input, listing
 from ordhinge._inputs.options import check_choice
-from ordhinge._inputs.subjects import repeated_index
 from ordhinge.mars.bootstrap import MAX_RESAMPLES, MIN_RESAMPLES, run_bootstrap
 from ordhinge.mars.curves import Tallies
 from ordhinge.mars.fitted import Fitted
@@ -155,9 +154,10 @@ class NNMARSClassifier(CumulativeClassifier):
             Each sample's class.
         sample_weight : array
             How many times each row counts.
-        groups : array
-            Each row's subject. The folds and the bootstrap keep a subject's rows together. By
-            default they are the ids in X's index, if those repeat.
+        groups : array, str or False
+            Each row's subject, or the name of the column that holds it. The folds and the bootstrap
+            keep a subject's rows together. By default, ids that repeat in a DataFrame's index or id
+            column are used; False takes all rows to be independent.
 
         Returns
         -------
@@ -173,9 +173,8 @@ class NNMARSClassifier(CumulativeClassifier):
             )
         check_choice(self.new_levels, "new_levels", ("error", "average"))
         matrix, codes, weights = self._read_training_data(X, y, sample_weight)
-        groups = repeated_index(X) if groups is None else groups_by_id(X, groups)
-        groups = encode_groups(groups, len(codes))
-        return self._fit_encoded(matrix, codes, weights, groups)
+        grouping = self._read_groups(X, groups, len(codes))
+        return self._fit_encoded(matrix, codes, weights, grouping.codes if grouping else None)
 
     def _fit_encoded(
         self,
@@ -237,14 +236,21 @@ class NNMARSClassifier(CumulativeClassifier):
 
     def _encode(self, X: Any) -> np.ndarray:
         self._check_fitted()
-        blanks = self._allows_blanks()
-        return self.encoder_.transform(
+        current = self._allows_blanks()
+        matrix = self.encoder_.transform(
             X,
             model=type(self).__name__,
-            blanks=blanks,
+            blanks=True,
             codes=True,
-            new_levels=blanks and self.new_levels == "average",
+            new_levels=current and self.new_levels == "average",
         )
+        if not current and (blank := np.isnan(matrix).any(axis=0)).any():
+            names = listing(self.encoder_.columns[j] for j in np.flatnonzero(blank))
+            raise ValueError(
+                f"X has missing values in {names}, but this model was saved by ordhinge 0.1.0, "
+                "which learned no effect for them. Fill them in, or fit the model again."
+            )
+        return matrix
 
     def _score(self, matrix: np.ndarray) -> np.ndarray:
         return self.intercept_ + self.curves_.score(matrix, thread_count(self.n_jobs))

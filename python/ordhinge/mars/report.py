@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from ordhinge._estimator import odds_of
 from ordhinge.mars.bootstrap import interval
 from ordhinge.mars.formula import Writer
 from ordhinge.mars.pieces import SLOPED
@@ -15,15 +16,6 @@ from ordhinge.mars.training import find_terms
 
 if TYPE_CHECKING:
     from ordhinge.mars.classifier import NNMARSClassifier
-
-
-def outcome(model: "NNMARSClassifier") -> str:
-    """What the odds are of."""
-    classes = list(map(str, model.ordered_classes_))
-    if len(classes) == 2:
-        return f"{classes[1]} rather than {classes[0]}"
-    shown = classes if len(classes) <= 6 else [*classes[:2], "...", classes[-1]]
-    return f"a higher class ({' < '.join(shown)})"
 
 
 class _Effect(NamedTuple):
@@ -66,6 +58,8 @@ def _segments(model: "NNMARSClassifier", term: int, step: float) -> Iterator[_Ef
             )
     inner = sorted(knot for knot in rows_before if low < knot < high)
     ends, rows = [low, *inner, high], np.diff([0, *map(rows_before.__getitem__, inner), passed[2]])
+    if model.encoder_.term_columns[term] in model.encoder_.levels and len(rows) == 1:
+        rows = np.round(rows * extents.mean[term], 6)  # those that have this level
     names = {1: ["all"], 2: ["low", "high"], 3: ["low", "middle", "high"]}.get(len(rows))
     pieces = curves.pieces(term)
     for k, (start, end) in enumerate(pairwise(ends)):
@@ -142,7 +136,7 @@ def segment_table(model: "NNMARSClassifier", per: Any, level: float) -> pd.DataF
         table["rows"] = table["rows"].astype(np.int64)
     if resamples is None:
         table = table.drop(columns=["low", "high"])
-    return table.assign(odds_of=outcome(model))
+    return table.assign(odds_of=odds_of(model.ordered_classes_))
 
 
 def _steps(model: "NNMARSClassifier", per: Any) -> np.ndarray:
@@ -158,20 +152,21 @@ def _steps(model: "NNMARSClassifier", per: Any) -> np.ndarray:
     return steps
 
 
-def knot_table(model: "NNMARSClassifier", level: float) -> pd.DataFrame:
-    inner, resamples = model.extents_.is_inner(model.knots_), model.bootstrap_
-    table = pd.DataFrame(index=pd.Index(model.terms_, name="term"))
+def knot_table(model: "NNMARSClassifier", level: float, terms: Any = slice(None)) -> pd.DataFrame:
+    terms, resamples = np.arange(len(model.knots_))[terms], model.bootstrap_
+    knots, inner = model.knots_[terms], model.extents_.is_inner(model.knots_)[terms]
+    table = pd.DataFrame(index=pd.Index(model.terms_, name="term")[terms])
     for side, name in enumerate(("left", "right")):
-        table[f"{name}_knot"] = np.where(inner[:, side], model.knots_[:, side], np.nan)
+        table[f"{name}_knot"] = np.where(inner[:, side], knots[:, side], np.nan)
         if resamples is not None:
             limits = np.where(
-                inner[:, side], interval(resamples.curves.knots[..., side], level), np.nan
+                inner[:, side], interval(resamples.curves.knots[:, terms, side], level), np.nan
             )
             table[f"{name}_low"], table[f"{name}_high"] = limits
     if any(len(extra) == 1 for extra in model.curves_.extras):
-        table["further_knots"] = [_further_knots(model, term) for term in range(len(table))]
+        table["further_knots"] = [_further_knots(model, term) for term in terms]
     if resamples is not None:
-        table["line_p_value"] = [resamples.line_p_value(j) for j in range(len(table))]
+        table["line_p_value"] = [resamples.line_p_value(j) for j in terms]
         table["line_does_as_well"] = table["line_p_value"] > 1 - level
     return table
 

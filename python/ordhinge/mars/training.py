@@ -17,7 +17,7 @@ from ordhinge.mars.pieces import read_extras
 if TYPE_CHECKING:
     from ordhinge.mars.classifier import NNMARSClassifier
 
-PENALTIES = [2.0**power for power in range(6, -13, -1)]
+HEAVIEST, LIGHTEST = 6, -12  # the powers of 2 between which penalties are tried, unless X is wide
 MAX_PAIRS, MAX_INTERACTIONS = 100, 500
 # The held-out rows, outside the largest class, that are enough to choose a penalty, and terms.
 ENOUGH_FOR_PENALTY, ENOUGH_FOR_TERMS = 500, 2000
@@ -42,7 +42,7 @@ class Trainer:
             self.unit = min(1.0, float(weights.sum() / np.count_nonzero(weights)))
             weights = weights / self.unit
         self.weights = weights
-        rows = len(codes) if weights is None else float(weights.sum())
+        self.rows = rows = len(codes) if weights is None else float(weights.sum())
         if model.min_segment is None:
             usual = max(5, min(rows / 6, 3 * math.sqrt(rows)))
             least = max(5, usual / 4)
@@ -78,9 +78,10 @@ class Trainer:
             tested = None in (pieces, products)
             enough = ENOUGH_FOR_TERMS if tested else ENOUGH_FOR_PENALTY
             splits = self._splits(groups, enough) if tuned or tested else []
-            result = self.problem.train(PENALTIES if tuned else [penalty], splits, pieces, products)
+            penalties = self._penalties() if tuned else [penalty]
+            result = self.problem.train(penalties, splits, pieces, products)
             if tuned:
-                result["penalties"] = self.unit * np.array(PENALTIES[: len(result["held_out"])])
+                result["penalties"] = self.unit * np.array(penalties[: len(result["held_out"])])
         return result | {"penalty": result["penalty"] * self.unit}
 
     def curves(self, result: dict[str, Any]) -> tuple[Curves, Extents]:
@@ -102,6 +103,16 @@ class Trainer:
         values = self.problem.extents(knots).T.copy()
         values[4:] *= self.unit
         return Extents(*values)
+
+    def _penalties(self) -> list[float]:
+        """They start where columns of pure noise would give the scores an SD of at most 1/4.
+
+        Each adds a variance of at most h / (h + penalty)^2, where h = rows / 4 is its curvature.
+        """
+        curvature = self.rows / 4
+        enough = 4 * math.sqrt(self.matrix.shape[1] * curvature) - curvature
+        first = math.ceil(math.log2(max(enough, 2**HEAVIEST)))
+        return [2.0**power for power in range(first, LIGHTEST - 1, -1)]
 
     def _splits(self, groups: Any, enough: int) -> list[tuple[np.ndarray, np.ndarray]]:
         """The folds. By default a large table uses only as many of its five as it needs."""

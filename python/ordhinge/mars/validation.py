@@ -12,7 +12,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 
 from ordhinge import _links
-from ordhinge._estimator import groups_by_id, make_splits
+from ordhinge._estimator import make_splits
 from ordhinge._inputs import encode_groups
 from ordhinge.mars.calibration import calibration_groups
 from ordhinge.mars.classifier import NNMARSClassifier
@@ -39,7 +39,8 @@ def validate(
     """
     whole = clone(model).set_params(n_bootstrap=0)
     matrix, codes, weights = whole._read_training_data(X, y, sample_weight)
-    groups = encode_groups(groups_by_id(X, groups), len(codes))
+    grouping = whole._read_groups(X, groups, len(codes))
+    groups = grouping.codes if grouping else None
     weights, count = np.ones(len(codes)) if weights is None else weights, len(whole.classes_)
     used = np.flatnonzero(weights)
     folds = make_splits(model.cv, codes[used], None if groups is None else groups[used])

@@ -9,11 +9,12 @@ from scipy.special import chdtrc, fdtrc, stdtr, stdtrit
 from ordhinge._backend import core
 from ordhinge._inputs import MAX_CLASSES
 from ordhinge.model_file import read_array
+from ordhinge.ordinal.clusters import cluster
 from ordhinge.ordinal.families import EVERY_CUT, FamilyProblem
+from ordhinge.ordinal.few_groups import few_groups
 from ordhinge.ordinal.problem import Problem
 
 MAX_PARAMETERS = 3000
-_FEW_GROUPS = 50
 
 
 @dataclass(eq=False)
@@ -29,7 +30,7 @@ class Covariance:
     cuts: np.ndarray
     inverse: np.ndarray  # valid only for what does not change along `flat`
     flat: np.ndarray  # as columns, the directions that the data do not determine
-    df: np.ndarray  # of each parameter's t statistic; infinite unless the errors are clustered
+    df: np.ndarray  # of each parameter's t statistic; infinite if there are no groups
 
     @property
     def matrix(self) -> np.ndarray:
@@ -74,7 +75,8 @@ class Covariance:
 
     def picks(self, coefficients: np.ndarray) -> np.ndarray:
         """The gradients of the coefficients in a mask."""
-        return np.eye(len(self.df))[self.n_thresholds + np.flatnonzero(coefficients)]
+        places = self.n_thresholds + np.flatnonzero(coefficients)
+        return 1.0 * (places[:, None] == np.arange(len(self.df)))
 
     @classmethod
     def restore(cls, saved: dict[str, Any], n_terms: int, n_cuts: int, separated: bool) -> Self:
@@ -151,23 +153,19 @@ def family_covariance(problem: FamilyProblem, *, separated: bool) -> Covariance 
     n_thresholds = problem.n_cuts if problem.n_cuts < MAX_CLASSES else 0
     if (size := n_thresholds + len(problem.cuts)) > MAX_PARAMETERS:
         return None
-    n_groups = 0
-    if problem.groups is not None and problem.quadrature is None:
-        n_groups = int(problem.groups.max()) + 1
-    cheap = n_groups < _FEW_GROUPS or n_groups * len(problem.labels) * (100 + size**2) < 3e9
-    by_group = cheap and n_groups * size**2 < 2e7
-    found = core.families.derivatives(problem, reduced=not n_thresholds, by_group=by_group)
+    found = core.families.derivatives(problem, reduced=not n_thresholds)
     if "hessian" not in found:
         return None
     root, flat = _invert(found["hessian"], separated)
     shown = slice(0 if n_thresholds else len(root) - size, None)
     df, layout = np.full(len(root[shown]), np.inf), (n_thresholds, problem.terms, problem.cuts)
-    if n_groups and root.size:
-        scores = found["group_gradients"] @ root * np.sqrt(problem.total_weight)
-        if (hessians := found.get("group_hessians")) is not None:
-            hessians = root.T @ hessians.reshape(n_groups, len(root), len(root)) @ root
-        scores, df, lone = _cluster(scores, hessians, _to_units(problem, *layout, root[shown]))
+    if problem.is_clustered and root.size:
+        scores, df, lone = cluster(problem, found, root, _to_units(problem, *layout, root[shown]))
         root, flat = root @ scores.T, np.c_[flat, root @ lone]
+    elif few := few_groups(problem):
+        between = np.r_[np.ones(problem.n_cuts, bool), few.constant[problem.columns], False]
+        root[between] *= few.widening
+        df[between] = few.df
     return _in_data_units(problem, layout, root[shown], flat[shown], df)
 
 
@@ -176,43 +174,6 @@ def _invert(information: np.ndarray, separated: bool) -> tuple[np.ndarray, np.nd
     curvatures, directions = np.linalg.eigh(information)
     flat = curvatures < (1e-7 if separated else 1e-13 * curvatures.max(initial=0))
     return directions[:, ~flat] / np.sqrt(curvatures[~flat]), directions[:, flat]
-
-
-def _cluster(
-    scores: np.ndarray, hessians: np.ndarray | None, parameters: np.ndarray
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The groups' corrected scores, each parameter's df, and what one group alone determines.
-
-    All is on the scale where the groups' Hessians sum to the identity; `parameters` are rows on it.
-    A group pulls the fit towards itself, so its score is too small. With many groups that have
-    little pull, the factor G / (G - 1) mends that. Otherwise each group has its own correction, and
-    each parameter its own degrees of freedom (Bell and McCaffrey 2002).
-    """
-    count, size = scores.shape
-    plain = (
-        scores * np.sqrt(count / (count - 1)),
-        np.full(len(parameters), count - 1.0),
-        np.empty((size, 0)),
-    )
-    if hessians is None or (
-        count >= _FEW_GROUPS and np.trace(hessians, axis1=1, axis2=2).max() < 0.5
-    ):
-        return plain
-    leverages, axes = np.linalg.eigh(hessians)
-    if count >= _FEW_GROUPS and leverages.max() < 0.5:
-        return plain
-    alone = leverages > 1 - 1e-6
-    factors = np.where(alone, 0, 1 / np.sqrt(np.maximum(1 - leverages, 1e-6)))
-    corrections = (axes * factors[:, None]) @ axes.transpose(0, 2, 1)
-    df = np.ones(len(parameters))
-    for k, row in enumerate(parameters):
-        loads = corrections @ (row / (np.linalg.norm(row) or 1))
-        pulls = np.einsum("gij,gj->gi", hessians, loads)
-        own, shared = np.sum(loads * pulls, axis=1), np.sum(pulls**2, axis=1)
-        square = own @ (own - 2 * shared) + np.sum((pulls.T @ pulls) ** 2)
-        if square > 1e-20:
-            df[k] = np.clip((own.sum() - shared.sum()) ** 2 / square, 1, count - 1)
-    return np.einsum("gij,gj->gi", corrections, scores), df, axes.transpose(1, 0, 2)[:, alone]
 
 
 def _to_units(

@@ -9,9 +9,9 @@ import numpy as np
 
 from ordhinge._backend import core, progress_bar
 from ordhinge._links import family_probabilities
-from ordhinge.ordinal.estimator import Rows
 from ordhinge.ordinal.families import FamilyProblem, solve
 from ordhinge.ordinal.problem import Problem
+from ordhinge.ordinal.specification import Rows
 
 PATH_TOLERANCE = 1e-6
 _BATCH_CELLS = 2**27  # of the working copies that exist at once: 1 GB

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from copy import copy
 from itertools import product
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -13,6 +13,7 @@ from sklearn.base import is_regressor
 from ordhinge._inputs import FeatureEncoder, as_pandas, check_row_order, check_weights, listing
 from ordhinge._inputs.options import check_share
 from ordhinge.ordinal.covariance import Covariance, acts_at, margins
+from ordhinge.ordinal.families import EVERY_CUT
 from ordhinge.ordinal.summary import require_errors, standing, threshold_names, wald_columns
 from ordhinge.ordinal.tables import NotedTable, odds_ratios
 
@@ -21,7 +22,7 @@ if TYPE_CHECKING:
     from ordhinge.ordinal.model import OrdinalModel
 
 _STEP = 1e-4  # of the central differences in a predictor
-_CHUNK_CELLS = 2**22
+_CHUNK_CELLS = 2**20
 
 
 class Population:
@@ -32,7 +33,8 @@ class Population:
         X = as_pandas(X)
         check_row_order(X, sample_weight=sample_weight)
         self.model, self.encoder = model, model.encoder_
-        self.matrix = self.encoder.transform(X, model=type(model).__name__).astype(float)
+        self.matrix = self.encoder.transform(X, model=type(model).__name__)
+        self._changed, self._set_columns = np.array(self.matrix, float, order="F"), set[int]()
         weights = check_weights(sample_weight, len(self.matrix))
         weights = np.ones(len(self.matrix)) if weights is None else weights
         self.shares = weights / weights.sum()
@@ -45,26 +47,96 @@ class Population:
         return self.encoder.columns.index(column)
 
     def numbers(self, j: int) -> np.ndarray:
-        return self.matrix[:, np.searchsorted(self.encoder.term_columns, j)]
+        return self.matrix[:, np.searchsorted(self.encoder.term_columns, j)].astype(float)
 
     def design(self, setting: Mapping[str, Any]) -> np.ndarray:
-        """That of the rows, with some columns set to one value, or to one for each row."""
-        matrix = self.matrix.copy()
-        for name, value in setting.items():
-            j = self.position(name)
+        """That of the rows, with some columns set to one value, or to one for each row.
+
+        The next call may overwrite it.
+        """
+        positions = {name: self.position(name) for name in setting}
+        for j in self._set_columns - set(positions.values()):
+            self._changed[:, self._terms_of(j)] = self.matrix[:, self._terms_of(j)]
+        self._set_columns = set(positions.values())
+        for name, j in positions.items():
+            value = setting[name]
             levels = {0: self.encoder.levels[j]} if j in self.encoder.levels else {}
             column = pd.DataFrame({name: value if np.ndim(value) else [value]})
-            matrix[:, self.encoder.term_columns == j] = FeatureEncoder(1, [name], levels).transform(
-                column
-            )
-        return self.model._terms.expand(matrix)
+            encoded = FeatureEncoder(1, [name], levels).transform(column)
+            self._changed[:, self._terms_of(j)] = encoded
+        return self.model._terms.expand(self._changed)
 
     def probabilities(self, setting: Mapping[str, Any]) -> np.ndarray:
         """A row for each class: its mean probability, and then the gradient of that."""
-        design, total = self.design(setting), 0
-        for rows in _chunks(self.model, len(design)):
-            total += np.tensordot(self.shares[rows], _with_gradients(self.model, design[rows]), 1)
-        return np.asarray(total)
+        design, count = self.design(setting), len(self.model.ordered_classes_)
+        parts = (
+            _Slopes.of(self.model, design[rows]).mean(self.shares[rows])
+            for rows in _chunks(len(design), count**2)
+        )
+        return np.asarray(sum(parts))
+
+    def _terms_of(self, j: int) -> slice:
+        return slice(*np.searchsorted(self.encoder.term_columns, [j, j + 1]))
+
+
+class _Slopes(NamedTuple):
+    """The classes' probabilities in some rows, and their derivatives."""
+
+    values: np.ndarray  # rows x classes
+    in_cuts: np.ndarray  # rows x classes x thresholds
+    in_sd: np.ndarray  # rows x classes x (1 with a random intercept, or else 0)
+    design: np.ndarray
+    covariance: Covariance
+
+    @classmethod
+    def of(cls, model: Any, design: np.ndarray) -> "_Slopes":
+        eta = model._predictors(design)
+        values = model._class_probabilities(eta)
+
+        def slopes(step: Any) -> np.ndarray:
+            up, down = (model._class_probabilities(eta + s * _STEP * step) for s in (1, -1))
+            return (up - down) / (2 * _STEP)
+
+        if model.family == "cumulative":
+            in_cuts = _cumulative_slopes(eta, values, slopes(1))
+        else:
+            in_cuts = np.stack([slopes(step) for step in np.eye(eta.shape[1])], axis=-1)
+        in_sd = np.empty((*values.shape, 0))
+        if hasattr(model, "group_sd_"):
+            wider = copy(model)
+            wider.group_sd_ += _STEP
+            in_sd = (wider._class_probabilities(eta) - values)[..., None] / _STEP
+        return cls(values, in_cuts, in_sd, design, model.covariance_)
+
+    def each(self) -> np.ndarray:
+        """Rows x classes x (the probability, and then its derivative in each parameter)."""
+        acts = acts_at(self.covariance.cuts, self.in_cuts.shape[-1])
+        own = -(self.in_cuts @ acts) * self.design[:, None, self.covariance.terms]
+        return np.concatenate([self.values[..., None], self.in_cuts, own, self.in_sd], axis=-1)
+
+    def mean(self, shares: np.ndarray) -> np.ndarray:
+        """`each`, summed with these weights over the rows, without forming it."""
+        terms, cuts = self.covariance.terms, self.covariance.cuts
+        own = -(shares * np.einsum("ikj->ki", self.in_cuts) @ self.design)[:, terms]
+        for cut in np.unique(cuts[cuts != EVERY_CUT]):
+            columns = self.design[:, terms[cuts == cut]]
+            own[:, cuts == cut] = -(shares * self.in_cuts[..., cut].T @ columns)
+        values, in_cuts, in_sd = (np.tensordot(shares, part, 1) for part in self[:3])
+        return np.column_stack([values, in_cuts, own, in_sd])
+
+
+def _cumulative_slopes(eta: np.ndarray, values: np.ndarray, shifts: np.ndarray) -> np.ndarray:
+    """The derivatives in each threshold, from `shifts`, those in all of them at once.
+
+    A threshold moves probability only between the two classes beside it. The amount is summed from
+    the nearer end, which keeps its digits. Thresholds that cross have changed places.
+    """
+    below, above = shifts.cumsum(axis=1)[:, :-1], -shifts[:, ::-1].cumsum(axis=1)[:, -2::-1]
+    moved = np.where(values.cumsum(axis=1)[:, :-1] < 0.5, below, above)
+    slopes = np.zeros((*values.shape, eta.shape[1]))
+    rows, lower, cuts = np.arange(len(eta))[:, None], np.arange(eta.shape[1]), eta.argsort()
+    slopes[rows, lower, cuts], slopes[rows, lower + 1, cuts] = moved, -moved
+    return slopes
 
 
 def probability_bounds(
@@ -73,8 +145,8 @@ def probability_bounds(
     """Of each row's probabilities, in the order of `ordered_classes_`."""
     covariance = _covariance(model, level)
     parts = [
-        _bounds(covariance, _with_gradients(model, design[rows]), level)[1:]
-        for rows in _chunks(model, len(design))
+        _bounds(covariance, _Slopes.of(model, design[rows]).each(), level)[1:]
+        for rows in _chunks(len(design), len(model.ordered_classes_) * len(covariance.df))
     ]
     low, high = np.concatenate(parts, axis=1)
     return low, high
@@ -112,7 +184,9 @@ def contrast(
     sample_weight: Any,
 ) -> NotedTable:
     covariance, population = _covariance(model, level), Population(model, X, sample_weight)
-    change = population.shares @ (population.design(first) - population.design(second))
+    change = population.shares @ population.design(first) - population.shares @ population.design(
+        second
+    )
     cuts = np.arange(len(model.thresholds_) if change[model._free].any() else 1)
     names = [f"score at {name}" for name in threshold_names(model)] if len(cuts) > 1 else ["score"]
     slopes = acts_at(covariance.cuts, len(cuts)) * change[covariance.terms]
@@ -184,28 +258,9 @@ def _covariance(model: "OrdinalInference", level: float) -> Covariance:
     return model.covariance_
 
 
-def _chunks(model: Any, n_rows: int) -> Iterator[slice]:
-    size = max(1, _CHUNK_CELLS // (len(model.ordered_classes_) * len(model.covariance_.df)))
+def _chunks(n_rows: int, cells_a_row: int) -> Iterator[slice]:
+    size = max(1, _CHUNK_CELLS // cells_a_row)
     return (slice(start, start + size) for start in range(0, n_rows, size))
-
-
-def _with_gradients(model: Any, design: np.ndarray) -> np.ndarray:
-    """Rows x classes x (the probability, and then its derivative in each parameter)."""
-    eta, covariance, probabilities = (
-        model._predictors(design),
-        model.covariance_,
-        model._class_probabilities,
-    )
-    steps = _STEP * np.eye(eta.shape[1])
-    slopes = np.stack([probabilities(eta + s) - probabilities(eta - s) for s in steps], axis=-1)
-    slopes /= 2 * _STEP
-    own = -(slopes @ acts_at(covariance.cuts, eta.shape[1])) * design[:, None, covariance.terms]
-    parts = [probabilities(eta)[..., None], slopes, own]
-    if hasattr(model, "group_sd_"):
-        wider = copy(model)
-        wider.group_sd_ += _STEP
-        parts.append((wider._class_probabilities(eta)[..., None] - parts[0]) / _STEP)
-    return np.concatenate(parts, axis=-1)
 
 
 def _bounds(covariance: Covariance, found: np.ndarray, level: float) -> np.ndarray:

@@ -1,31 +1,25 @@
-"""What all the ordinal estimators share: their terms and options, one fit, and its saved state."""
+"""One fit of an ordinal model, and its saved state."""
 
 import warnings
-from collections.abc import Mapping
 from dataclasses import asdict
-from numbers import Real
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
-from ordhinge._backend import core, thread_count
-from ordhinge._estimator import Estimator
+from ordhinge._backend import thread_count
 from ordhinge._inputs import (
-    FeatureEncoder,
     as_pandas,
     check_row_order,
     check_weights,
     listing,
-    to_numpy,
 )
-from ordhinge._inputs.options import check_choice
-from ordhinge._links import FAMILIES
 from ordhinge.model_file import read_array
 from ordhinge.ordinal.covariance import Covariance, family_covariance, path_covariance
-from ordhinge.ordinal.families import TOLERANCE, FamilyProblem, Maximum, Points, solve
-from ordhinge.ordinal.groups import Grouping, read_groups
+from ordhinge.ordinal.families import FamilyProblem, Maximum, Points
 from ordhinge.ordinal.problem import STATUSES, Problem
+from ordhinge.ordinal.solvers import solve_path
+from ordhinge.ordinal.specification import Rows, Specification
 from ordhinge.ordinal.terms import Terms
 
 _NUMBERS = ("penalty_", "radius_", "log_likelihood_", "n_samples_")
@@ -34,35 +28,8 @@ _MAX_SEPARATED = 1000  # terms, among which to find those that separation leaves
 _LATER = {"n_groups": None, "group_name": None, "groups_found": False, "thresholds_meet": False}
 
 
-class Rows(NamedTuple):
-    matrix: Any  # a column for each term; it may be sparse
-    codes: np.ndarray
-    weights: np.ndarray | None
-    grouping: Grouping | None
-
-    def count_groups(self) -> int:
-        assert self.grouping is not None
-        return int(np.count_nonzero(np.bincount(self.grouping.codes, self.weights)))
-
-
-class OrdinalEstimator(Estimator):
-    """A model whose predictor at threshold j is thresholds_[j] - x . threshold_coef_[:, j].
-
-    The options below hold for a subclass that does not take them as parameters.
-    """
-
-    link: str
-    formula: str | None
-    family: str = "cumulative"
-    nonparallel: Any = None
-    parallel_factor: float = 1.0
-    l1_ratio: float = 1.0
-    penalty_factor: Any = None
-    whole_factors: bool = False
-    signs: Any = None
-    standardize: bool = True
-    tol: float = TOLERANCE
-    n_jobs: int | None = None
+class OrdinalEstimator(Specification):
+    """A model whose predictor at threshold j is thresholds_[j] - x . threshold_coef_[:, j]."""
 
     coef_: np.ndarray
     scales_: np.ndarray
@@ -78,7 +45,6 @@ class OrdinalEstimator(Estimator):
     group_name_: str | None
     groups_found_: bool
 
-    _terms: Terms
     _free: np.ndarray  # the terms that may differ between thresholds
     _free_coef: np.ndarray  # their coefficients, with a column for each threshold
     _counts: np.ndarray | None  # each term's sum over the rows, which for a level is its count
@@ -99,40 +65,10 @@ class OrdinalEstimator(Estimator):
     def _coefficients(self, terms: np.ndarray, cuts: np.ndarray) -> np.ndarray:
         return self.threshold_coef_[terms, cuts] if len(self._free) else self.coef_[terms]
 
-    def _fit_encoder(self, X: Any) -> tuple[FeatureEncoder, Any]:
-        if self.formula is not None:
-            from ordhinge.ordinal.formula import FormulaTerms
-
-            self._terms, matrix = FormulaTerms.fit(self.formula, X)
-            return self._terms.encoder, matrix
-        if _lacks_columns(X):  # as after a selector that selects nothing
-            encoder, matrix = FeatureEncoder(0), np.empty(X.shape)
-        else:
-            encoder, matrix = FeatureEncoder.fit(X, sparse=True)
-        self._terms = Terms(encoder)
-        return encoder, matrix
-
-    def _encode(self, X: Any) -> Any:
-        self._check_fitted()
-        if not self.encoder_.n_columns and _lacks_columns(X):
-            return np.empty(X.shape)
-        name, sparse = type(self).__name__, self.formula is None
-        return self._terms.expand(self.encoder_.transform(X, model=name, sparse=sparse))
-
     def _score(self, matrix: Any) -> np.ndarray:
         if not isinstance(matrix, np.ndarray):
             return matrix @ self.coef_
         return np.einsum("ij,j->i", matrix, self.coef_)  # no threads, and no copy of float32
-
-    def _read_rows(self, X: Any, y: Any, sample_weight: Any, groups: Any) -> Rows:
-        """The training data. Any earlier fit is forgotten."""
-        X = as_pandas(X)
-        matrix, codes, weights = self._read_training_data(X, y, sample_weight)
-        return Rows(matrix, codes, weights, self._read_groups(X, groups, len(codes)))
-
-    def _read_groups(self, X: Any, groups: Any, n_rows: int) -> Grouping | None:
-        factors = [self.encoder_.columns[j] for j in self.encoder_.levels]
-        return read_groups(X, groups, n_rows, factors)
 
     def _read_again(self, X: Any, y: Any, sample_weight: Any, groups: Any) -> Rows:
         """Data for a further fit with the terms and classes of this one."""
@@ -163,120 +99,8 @@ class OrdinalEstimator(Estimator):
     ) -> tuple[np.ndarray, np.ndarray]:
         return self._encode_response(y, n_rows, weights)
 
-    def _penalty_factors(self) -> np.ndarray:
-        factors, terms = self.penalty_factor, self._terms
-        if factors is None:
-            return np.ones(len(terms.owners))
-        if isinstance(factors, Mapping):
-            return terms.by_name(factors, 1, "penalty_factor")
-        factors = np.array(to_numpy(factors), float)
-        if factors.shape == terms.owners.shape:
-            return factors
-        if factors.shape != (len(terms.variables),):
-            raise ValueError(
-                f"penalty_factor needs one value for each of the {len(terms.variables)} columns or "
-                f"{len(terms.owners)} terms, but has shape {factors.shape}."
-            )
-        return factors[terms.owners]
-
-    def _nonparallel_terms(self) -> np.ndarray:
-        names = self.nonparallel
-        if names is None or isinstance(names, bool | np.bool_):
-            return np.full(len(self._terms.owners), bool(names))
-        if not np.iterable(names):
-            raise ValueError(f"nonparallel must be a list of names, or True, not {names!r}.")
-        names = [names] if isinstance(names, str) else names
-        chosen = self._terms.by_name(dict.fromkeys(names, 1), 0, "nonparallel") > 0
-        return self._terms.whole(chosen) if self.whole_factors else chosen
-
-    def _sign_limits(self) -> np.ndarray:
-        if self.signs is None:
-            return np.zeros(len(self._terms.owners))
-        if not isinstance(self.signs, Mapping) or any(
-            s not in (-1, 0, 1) for s in self.signs.values()
-        ):
-            raise ValueError(f"signs must be a dict that gives names 1 or -1, not {self.signs!r}.")
-        return self._terms.by_name(self.signs, 0, "signs")
-
-    def _suits_path_solver(self, penalised: bool) -> bool:
-        owners = self._terms.owners
-        joins = penalised and self.whole_factors and np.any(np.diff(owners) == 0)
-        special = joins or self._nonparallel_terms().any() or self._sign_limits().any()
-        return self.family == "cumulative" and len(owners) > 0 and not special
-
-    def _options(self) -> dict[str, Any]:
-        """For `Problem.build`."""
-        if not (isinstance(self.tol, Real) and 0 < self.tol < np.inf):
-            raise ValueError(f"tol must be positive, not {self.tol!r}.")
-        options = {name: getattr(self, name) for name in ("link", "l1_ratio", "standardize")}
-        threads = thread_count(self.n_jobs)
-        return options | {"penalty_factor": self._penalty_factors(), "threads": threads}
-
-    def _family_problem(self, rows: Rows, penalised: bool) -> FamilyProblem:
-        check_choice(self.family, "family", FAMILIES)
-        if not (isinstance(self.parallel_factor, Real) and float(self.parallel_factor) >= 0):
-            raise ValueError(f"parallel_factor must be at least 0, not {self.parallel_factor!r}.")
-        return FamilyProblem.build(
-            rows.matrix,
-            rows.codes,
-            int(rows.codes.max()) + 1,
-            weights=rows.weights,
-            family=self.family,
-            penalised=penalised,
-            nonparallel=self._nonparallel_terms(),
-            parallel_factor=self.parallel_factor,
-            signs=self._sign_limits(),
-            wholes=self._terms.owners if self.whole_factors else None,
-            groups=rows.grouping.codes if rows.grouping and not penalised else None,
-            **self._options(),
-        )
-
-    def _problem(self, rows: Rows, penalised: bool = True) -> Problem | FamilyProblem:
-        """For the path solver where it can do the work, as it is the faster."""
-        if (rows.grouping and not penalised) or not self._suits_path_solver(penalised):
-            return self._family_problem(rows, penalised)
-        n_classes = int(rows.codes.max()) + 1
-        return Problem.build(
-            rows.matrix, rows.codes, n_classes, weights=rows.weights, **self._options()
-        )
-
     def _solve(self, problem: Problem | FamilyProblem, tolerance: float, **where: Any) -> Points:
-        """Points of the path in the data's units; `where` gives penalties, radii or a grid."""
-        grid: dict[str, Any] = {
-            "penalties": [],
-            "radii": [],
-            "n_points": 1,
-            "min_ratio": 1.0,
-        } | where
-        if isinstance(problem, FamilyProblem):
-            if grid["radii"]:
-                raise ValueError(
-                    "A radius is for the plain cumulative model. With another family, nonparallel, "
-                    "whole_factors or signs, give a penalty instead."
-                )
-            penalties = grid["penalties"] or list(
-                np.geomspace(1, grid["min_ratio"], grid["n_points"])
-            )
-            (path,) = solve(
-                [problem], penalties, relative=not grid["penalties"], tolerance=tolerance
-            )
-            return problem.to_data_units(path)
-        fit = core.ordinal.path(
-            problem,
-            **grid,
-            max_entries=0,
-            tolerance=tolerance,
-            classic=False,
-            max_iterations=1,
-            threads=thread_count(self.n_jobs),
-            progress=None,
-        )
-        fit["radius"] = np.einsum("kj,j->k", abs(fit["coef"]), problem.radius_weights)
-        fit["log_likelihood"] = -problem.total_weight * fit["loss"]
-        fit["nonparallel_coef"] = np.empty((len(fit["loss"]), 0, problem.n_classes - 1))
-        fit["thresholds_meet"] = np.zeros(len(fit["loss"]), bool)
-        problem.to_data_units(fit["coef"], fit["thresholds"])
-        return fit
+        return solve_path(problem, tolerance, thread_count(self.n_jobs), **where)
 
     def _fit_likelihood(self, rows: Rows) -> None:
         """Fit with no penalty, and find the covariance."""
@@ -387,13 +211,3 @@ class OrdinalEstimator(Estimator):
             self.covariance_ = Covariance.restore(
                 saved, n_terms, n_cuts, self.status_ == "separation"
             )
-
-
-def check_strength(value: Any, name: str) -> None:
-    if not (isinstance(value, Real) and 0 <= float(value) < np.inf):
-        raise ValueError(f"{name} must be a finite number of at least 0, not {value!r}.")
-
-
-def _lacks_columns(X: Any) -> bool:
-    shape = tuple(getattr(X, "shape", ()))
-    return len(shape) == 2 and shape[0] > 0 and shape[1] == 0

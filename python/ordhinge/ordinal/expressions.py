@@ -56,11 +56,16 @@ def _cr(state: State, x: np.ndarray, df: Any = None, knots: Any = None) -> Any:
 
 
 def _ns(state: State, x: np.ndarray, df: Any = 3, knots: Any = None) -> Any:
-    """With the knots of R's ns, less any that ties make equal."""
+    """With the knots of R's ns, less any that ties make equal.
+
+    If ties at the ends leave none, as when most values are 0, the other values place them.
+    """
     if knots is None and not state:
-        knots = np.unique(np.quantile(x, np.linspace(0, 1, _size(df) + 1)))[1:-1].tolist()
-        if not knots:
-            raise ValueError("df is 1, or the values are too few or too tied to place a knot")
+        shares, inner = np.linspace(0, 1, _size(df) + 1), x[(x > np.min(x)) & (x < np.max(x))]
+        if len(shares) < 3 or not len(inner):
+            raise ValueError("a spline needs df of at least 2, and three distinct values")
+        knots = np.unique(np.quantile(x, shares))[1:-1].tolist()
+        knots = knots or np.unique(np.quantile(inner, shares[1:-1])).tolist()
     return _cr(state, x, knots=knots)
 
 

@@ -11,7 +11,7 @@ from typing import Any, Self
 import numpy as np
 
 from ordhinge._backend import core
-from ordhinge._inputs import to_numpy
+from ordhinge.ordinal.design import Design
 from ordhinge.ordinal.problem import STATUSES, Problem
 
 EVERY_CUT = -1
@@ -27,7 +27,7 @@ class FamilyProblem:
     Coefficient k multiplies column `columns[k]` of the design at the threshold `cuts[k]`.
     """
 
-    design: np.ndarray
+    design: Design
     labels: np.ndarray
     weights: np.ndarray
     family: str
@@ -72,22 +72,24 @@ class FamilyProblem:
         """
         n_terms, n_cuts = matrix.shape[1], n_classes - 1
         sources = np.flatnonzero(penalty_factor != np.inf)
-        dense = to_numpy(matrix if len(sources) == n_terms else matrix[:, sources])
+        matrix = matrix if len(sources) == n_terms else matrix[:, sources]
         factors = penalty_factor[sources]
         if not len(sources):  # the thresholds alone: a constant stands in, and is left out
-            dense, factors = np.zeros((len(codes), 1)), np.ones(1)
+            matrix, factors = np.zeros((len(codes), 1)), np.ones(1)
         base = Problem.build(
-            dense, codes, n_classes, weights=weights, penalty_factor=factors, **options
+            matrix, codes, n_classes, weights=weights, penalty_factor=factors, **options
         )
         # A stable sort of 16-bit numbers takes linear time.
         order = base.labels.astype(np.uint16 if n_cuts < 2**16 else np.int32).argsort(kind="stable")
-        for column in base.design:
-            column[: len(order)] = column.take(order)
+        rows = np.arange(len(codes)) if weights is None else np.flatnonzero(weights)
+        joins = np.zeros(len(factors), bool)
+        if penalised and wholes is not None and len(sources):
+            joins = np.bincount(wholes)[wholes[sources]] > 1
+        design = Design.of(matrix, base, rows, order, keep_dense=joins)
         if groups is not None:
-            present = groups if weights is None else groups[weights > 0]
-            groups = (np.cumsum(np.bincount(present) > 0) - 1)[present[order]]
+            groups = (np.cumsum(np.bincount(groups[rows]) > 0) - 1)[groups[rows[order]]]
         means, scales = np.zeros(n_terms), np.ones(n_terms)
-        means[sources], scales[sources] = base.means[: len(sources)], base.scales[: len(sources)]
+        means[sources], scales[sources] = design.means[: len(sources)], base.scales[: len(sources)]
 
         used = np.flatnonzero(base.l1 < np.inf)
         free = nonparallel[sources[used]] & (n_cuts > 1)
@@ -95,7 +97,7 @@ class FamilyProblem:
         columns, cuts = _layout(used[~free | shrunk], used[free], n_cuts)
         shares = np.where((cuts == EVERY_CUT) & np.isin(columns, used[free]), parallel_factor, 1.0)
         problem = cls(
-            design=base.design,
+            design=design,
             labels=base.labels[order],
             weights=np.ones(len(order)) if base.weights is None else base.weights[order],
             family=family,
@@ -138,6 +140,10 @@ class FamilyProblem:
         return self.values[self.n_cuts :][: len(self.cuts)]
 
     @property
+    def is_clustered(self) -> bool:
+        return self.groups is not None and self.quadrature is None
+
+    @property
     def total_weight(self) -> float:
         return float(self.weights.sum())
 
@@ -154,7 +160,8 @@ class FamilyProblem:
             if self.signs[members].any():
                 raise ValueError("A factor that is penalised as a whole cannot have sign limits.")
             columns = np.unique(self.columns[members])
-            x, scales = self.design[columns], self.scales[self.sources[columns]]
+            places = self.design.places[columns]
+            x, scales = self.design.dense[places], self.scales[self.sources[columns]]
             rows = x[:, : len(self.weights)]
             spreads, axes = np.linalg.eigh((rows * self.weights) @ rows.T / self.total_weight)
             real = spreads > 1e-10
@@ -164,7 +171,7 @@ class FamilyProblem:
                 rotation = np.diag(scales)
                 self.l1[members] *= self.scales[self.terms[members]]
                 self.l2[members] *= self.scales[self.terms[members]] ** 2
-            self.design[columns] = rotation @ x
+            self.design.dense[places] = rotation @ x
             self.rotations.append((self.sources[columns], rotation))
             self.l1[members] *= np.sqrt(real.sum())
         strength = self.l1 + self.l2
@@ -200,16 +207,19 @@ class FamilyProblem:
             values=self.values[places],
         )
 
+    def with_classes(self, count: int) -> Self:
+        """A problem of shared coefficients, with its classes merged into at most `count`."""
+        labels = merged_classes(np.bincount(self.labels, self.weights), count)[self.labels]
+        return replace(self, labels=labels, values=None)
+
     def df_beyond(self, narrower: Self) -> int:
         """The coefficients that it has beyond a narrower problem, less those that are redundant."""
 
-        def rank(columns: np.ndarray) -> int:
-            x = self.design[columns]
-            return int(np.sum(np.linalg.eigvalsh(x @ x.T) > 1e-11 * len(self.labels)))
-
         def gain(first_cut: int) -> int:
             wide, narrow = (np.unique(p.columns[p.cuts >= first_cut]) for p in (self, narrower))
-            return rank(wide) - rank(narrow) if len(wide) > len(narrow) else 0
+            return (
+                self.design.rank(wide) - self.design.rank(narrow) if len(wide) > len(narrow) else 0
+            )
 
         return gain(EVERY_CUT) + (self.n_cuts - 1) * gain(0)
 
@@ -290,6 +300,12 @@ class Maximum:
 
 def maximise(problems: Sequence[FamilyProblem], threads: int = 1) -> list[Maximum]:
     return list(map(Maximum.of, problems, solve(problems, threads=threads)))
+
+
+def merged_classes(sizes: np.ndarray, count: int) -> np.ndarray:
+    """A new code for each class, so that neighbours form at most `count` of about equal size."""
+    middles = (sizes.cumsum() - sizes / 2) / sizes.sum()
+    return np.unique((count * middles).astype(int), return_inverse=True)[1].astype(np.int32)
 
 
 def _layout(shared: np.ndarray, free: np.ndarray, n_cuts: int) -> tuple[np.ndarray, np.ndarray]:

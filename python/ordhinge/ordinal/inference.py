@@ -1,7 +1,7 @@
 """What a fitted ordinal model of any kind can tell: its tables, tests and intervals."""
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
@@ -178,7 +178,7 @@ class OrdinalInference(OrdinalEstimator):
 
         return profile_intervals(*self._maximum(X, y, sample_weight, groups), level)
 
-    def refit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Any:
+    def refit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         """A new, unpenalised model of the variables that this one selected.
 
         It keeps all of a factor or spline if any part was selected, and the main effects of a
@@ -193,7 +193,7 @@ class OrdinalInference(OrdinalEstimator):
         Returns
         -------
         estimator
-            The new model, fitted. This one is not changed.
+            The new model, fitted. It is an `OrdinalLasso` if this is an `OrdinalLassoCV`.
 
         Examples
         --------
@@ -208,11 +208,11 @@ class OrdinalInference(OrdinalEstimator):
         model.post_selection_ = post_selection
         return model
 
-    def _unpenalised(self, **options: Any) -> "OrdinalInference":
+    def _unpenalised(self, **options: Any) -> Self:
         """A new estimator of this kind with no penalty, and with those `options` that it takes."""
         raise NotImplementedError
 
-    def _selected_model(self) -> "OrdinalInference":
+    def _selected_model(self) -> Self:
         """The model that `refit` returns, before its fit."""
         terms, factors, nonparallel = self._terms, self._penalty_factors(), self.nonparallel
         if self.penalty_ > 0:

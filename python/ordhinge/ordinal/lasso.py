@@ -2,8 +2,8 @@
 
 from typing import Any, Self
 
-from ordhinge.ordinal.estimator import check_strength
 from ordhinge.ordinal.model import OrdinalModel
+from ordhinge.ordinal.specification import check_strength
 
 DEFAULT_PENALTY = 0.01
 
@@ -162,3 +162,6 @@ class OrdinalLasso(OrdinalModel):
             problem, radius = self._problem(rows), self.l1_ratio * self.radius
             self._keep_point(rows, problem, self._solve(problem, self.tol, radii=[radius]))
         return self
+
+    def _unpenalised(self, **options: Any) -> Self:
+        return self._copy_as(OrdinalLasso, penalty=0, radius=None, **options)

@@ -1,7 +1,7 @@
 """Ordinal regression with the penalty chosen from the data."""
 
 import warnings
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
@@ -12,11 +12,12 @@ from ordhinge._inputs import to_numpy
 from ordhinge._inputs.options import check_choice, check_count, check_share
 from ordhinge.model_file import read_array
 from ordhinge.ordinal.cross_validation import PATH_TOLERANCE, held_out_log_likelihood
-from ordhinge.ordinal.estimator import Rows
 from ordhinge.ordinal.families import FamilyProblem
+from ordhinge.ordinal.lasso import OrdinalLasso
 from ordhinge.ordinal.model import OrdinalModel
 from ordhinge.ordinal.path import MAX_PATH_CELLS
 from ordhinge.ordinal.problem import Problem
+from ordhinge.ordinal.specification import Rows
 
 CRITERIA = ("log_likelihood", "aic", "bic")
 _CURVES = ("penalties", "radii", "scores", "score_errors")
@@ -150,6 +151,15 @@ class OrdinalLassoCV(OrdinalModel):
             )
         self._fit_penalty(rows, *self._choose(rows))
         return self
+
+    if TYPE_CHECKING:
+
+        def refit(
+            self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None
+        ) -> OrdinalLasso: ...
+
+    def _unpenalised(self, **options: Any) -> Any:
+        return self._copy_as(OrdinalLasso, penalty=0, **options)
 
     def _choose(self, rows: Rows) -> tuple[float, Problem | FamilyProblem]:
         """Set the path and its scores. Returns the best penalty, and the problem of all rows."""

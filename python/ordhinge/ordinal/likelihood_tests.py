@@ -4,6 +4,7 @@ The likelihood ratio takes rows to be independent. Under clustering it is replac
 """
 
 from dataclasses import replace
+from itertools import compress
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -11,21 +12,18 @@ import pandas as pd
 from scipy.linalg import pinvh
 from scipy.special import chdtrc, fdtrc
 
-from ordhinge._backend import core
 from ordhinge.ordinal.covariance import Covariance, family_covariance
-from ordhinge.ordinal.families import EVERY_CUT, FamilyProblem, Maximum, maximise
+from ordhinge.ordinal.families import EVERY_CUT, FamilyProblem, Maximum, maximise, merged_classes
+from ordhinge.ordinal.few_groups import few_groups
 from ordhinge.ordinal.tables import NotedTable
 
 if TYPE_CHECKING:
     from ordhinge.ordinal.estimator import OrdinalEstimator
 
 MAX_COEFFICIENTS = 1500  # of the widest model
+_MANY_CLASSES, _MERGED_CLASSES = 10, 5
 _COLUMNS = ["statistic", "df", "p_value", "method"]
 Test = tuple[float, int, float, str]
-
-
-def is_clustered(problem: FamilyProblem) -> bool:
-    return problem.groups is not None and problem.quadrature is None
 
 
 def term_tests(model: "OrdinalEstimator", fit: Maximum, threads: int) -> NotedTable:
@@ -38,7 +36,7 @@ def term_tests(model: "OrdinalEstimator", fit: Maximum, threads: int) -> NotedTa
     wider = dict(
         zip(nested, maximise([problem.keeping(beside[v]) for v in nested], threads), strict=True)
     )
-    if is_clustered(problem):
+    if problem.is_clustered:
         fits = {None: fit} | wider
         errors = {v: _covariance(f.problem, f.status == "separation") for v, f in fits.items()}
         keys = (v if v in wider else None for v in tested)
@@ -64,26 +62,52 @@ def proportional_odds_tests(model: "OrdinalEstimator", fit: Maximum, threads: in
             "The test of proportional odds needs three classes, and a selected term that is not "
             "already nonparallel."
         )
+    notes = ["A small p_value says that the effect differs between thresholds."]
+    if _needs_merging(problem):
+        (fit,) = maximise([problem.with_classes(_MERGED_CLASSES)])
+        notes.append(
+            f"The {problem.n_cuts + 1} classes have too few rows for an effect at each threshold, "
+            f"so neighbours were merged into {fit.problem.n_cuts + 1} classes for this test."
+        )
+        problem = fit.problem
     _check_size(problem.n_cuts * (shared.sum() + 1) + np.sum(~shared))
     owners = terms.owners[problem.terms]
     tested = np.unique(owners[shared])
     freed = [*(shared & (owners == v) for v in tested), shared]
     starts = [problem.freeing(mask) for mask in freed]
-    wider, rows = maximise(starts, threads), []
-    for mask, start, wide in zip(freed, starts, wider, strict=True):
-        test = _score(fit, start) if wide.status == "not converged" else _ratio(fit, wide)
-        rows.append(_deflated(test, start, problem.terms[mask]) if is_clustered(problem) else test)
-    notes = ["A small p_value says that the effect differs between thresholds."]
-    if any(row[-1].endswith("score") for row in rows):
-        notes.append("The score test stands in where the wider model did not converge.")
-    if any(crossed := [wide.thresholds_meet for wide in wider]):
+    fits = [problem.n_cuts + len(start.cuts) < problem.total_weight for start in starts]
+    wider = iter(maximise(list(compress(starts, fits)), threads))
+    rows, crossed = [], []
+    for mask, start, wide in zip(
+        freed, starts, (next(wider) if f else None for f in fits), strict=True
+    ):
+        test = (
+            _ratio(fit, wide)
+            if wide
+            else (np.nan, start.df_beyond(problem), np.nan, "too few rows")
+        )
+        rows.append(_deflated(test, start, problem.terms[mask]) if problem.is_clustered else test)
+        crossed.append(bool(wide and wide.thresholds_meet))
+    if any(crossed):
         notes.append(
-            "Where the wider model's thresholds would cross within the data, as they do around a "
-            "rare class, they are held in order, and the p_value is only a rough guide."
+            "thresholds_cross marks a wider model whose thresholds had to be held in order, as "
+            "happens around a rare class. Its p_value is approximate."
         )
     table = _table(model, problem, rows, [*(terms.variables[v] for v in tested), "(all)"], notes)
     table["thresholds_cross"] = crossed
     return table
+
+
+def _needs_merging(problem: FamilyProblem) -> bool:
+    """Thresholds that are held in order all along leave the test no power.
+
+    A cumulative model keeps its coefficients when classes are merged. The other families do not.
+    """
+    sparse = 10 * problem.n_cuts * (len(problem.cuts) + 1) > problem.total_weight
+    plain = problem.family == "cumulative" and bool(np.all(problem.cuts == EVERY_CUT))
+    sizes = np.bincount(problem.labels, problem.weights)
+    left = merged_classes(sizes, _MERGED_CLASSES)[-1] + 1
+    return plain and sparse and len(sizes) > _MANY_CLASSES and left > 2
 
 
 def _check_size(count: int) -> None:
@@ -94,24 +118,21 @@ def _check_size(count: int) -> None:
         )
 
 
-def _chi_square(statistic: float, df: int, method: str) -> Test:
-    return statistic, df, float(chdtrc(df, statistic)) if df > 0 else 1.0, method
-
-
 def _ratio(narrow: Maximum, wide: Maximum) -> Test:
     df = wide.problem.df_beyond(narrow.problem)
     if "not converged" in (narrow.status, wide.status):
         return np.nan, df, np.nan, "not converged"
     statistic = max(0.0, 2 * (wide.log_likelihood - narrow.log_likelihood))
-    return _chi_square(statistic, df, "likelihood ratio")
-
-
-def _score(narrow: Maximum, wide: FamilyProblem) -> Test:
-    """Rao's test, from the wider model's derivatives at the narrower fit."""
-    found = core.families.derivatives(wide)
-    gradient = found["gradient"][0]
-    statistic = wide.total_weight * gradient @ pinvh(found["hessian"], rtol=1e-11) @ gradient
-    return _chi_square(float(statistic), wide.df_beyond(narrow.problem), "score")
+    p_value = float(chdtrc(df, statistic)) if df > 0 else 1.0
+    dropped = np.setdiff1d(wide.problem.columns, narrow.problem.columns)
+    if (
+        df > 0
+        and len(dropped)
+        and (few := few_groups(wide.problem))
+        and few.constant[dropped].all()
+    ):
+        return statistic, df, few.p_value(statistic, df), "likelihood ratio, few groups"
+    return statistic, df, p_value, "likelihood ratio"
 
 
 def _deflated(test: Test, start: FamilyProblem, freed: np.ndarray) -> Test:
@@ -165,7 +186,7 @@ def _table(
     notes: list[str],
 ) -> NotedTable:
     table = NotedTable(rows, pd.Index(names, name="variable"), _COLUMNS)
-    if is_clustered(problem) and table["p_value"].isna().any():
+    if problem.is_clustered and table["p_value"].isna().any():
         notes.append("A blank test needs more groups than there are, or has no finite estimates.")
     if problem.signs.any():
         notes.append("The tests take no account of sign limits, which makes them cautious.")

@@ -9,9 +9,9 @@ from scipy.special import chdtrc, roots_hermitenorm
 
 from ordhinge._backend import core
 from ordhinge.model_file import read_array
-from ordhinge.ordinal.estimator import Rows
 from ordhinge.ordinal.families import FamilyProblem, Maximum, maximise
 from ordhinge.ordinal.model import OrdinalModel
+from ordhinge.ordinal.specification import Rows
 
 _NODES = (11, 21, 41, 81, 161)
 _MAX_SD = 25
@@ -170,7 +170,7 @@ class OrdinalMixed(OrdinalModel):
     def _family_problem(self, rows: Rows, penalised: bool) -> FamilyProblem:
         return replace(self._grouped_problem(rows), quadrature=_rule(self.n_nodes_))
 
-    def _unpenalised(self, **options: Any) -> "OrdinalMixed":
+    def _unpenalised(self, **options: Any) -> Self:
         model = self._copy_as(OrdinalMixed, **options)
         model.n_nodes_ = self.n_nodes_
         return model

@@ -45,11 +45,6 @@ class OrdinalModel(OrdinalInference, CumulativeClassifier):
         declared = self.ordered_classes_ if weights is None or weights.all() else self.classes
         return encode_response(y, declared, n_rows=n_rows, weights=weights)
 
-    def _unpenalised(self, **options: Any) -> "OrdinalModel":
-        from ordhinge.ordinal.lasso import OrdinalLasso
-
-        return self._copy_as(OrdinalLasso, penalty=0, radius=None, **options)
-
     def predict_proba_interval(self, X: Any, *, level: float = 0.95) -> tuple[Any, Any]:
         """An interval around each entry of `predict_proba(X)`.
 

@@ -12,7 +12,7 @@ from scipy.special import ndtri
 from ordhinge._inputs.options import check_share
 from ordhinge.ordinal.covariance import family_covariance
 from ordhinge.ordinal.families import Maximum, maximise
-from ordhinge.ordinal.likelihood_tests import is_clustered
+from ordhinge.ordinal.few_groups import few_groups
 from ordhinge.ordinal.summary import coefficient_names
 from ordhinge.ordinal.tables import NotedTable, odds_ratios
 
@@ -24,7 +24,7 @@ MAX_COEFFICIENTS = 300
 
 def profile_intervals(model: "OrdinalEstimator", fit: Maximum, level: float) -> NotedTable:
     problem, z = fit.problem, ndtri((1 + check_share(level, "level")) / 2)
-    if is_clustered(problem):
+    if problem.is_clustered:
         raise ValueError(
             "Profile intervals take rows to be independent, but these are in groups. Use the "
             "clustered intervals of summary(), or OrdinalMixed."
@@ -37,7 +37,10 @@ def profile_intervals(model: "OrdinalEstimator", fit: Maximum, level: float) -> 
     estimates, scales = problem.coefficients, problem.scales[problem.terms]
     steps = z * covariance.coefficient_errors * scales
     steps = np.where(np.isnan(steps), np.maximum(abs(estimates) / 4, 0.1), steps)
-    ends = [[_end(fit, k, side * steps[k], z) for k in range(count)] for side in (-1, 1)]
+    roots = np.full(count, z)
+    if few := few_groups(problem):
+        roots[few.constant[problem.columns]] = few.root_deviance(level)
+    ends = [[_end(fit, k, side * steps[k], roots[k]) for k in range(count)] for side in (-1, 1)]
     columns = dict(
         zip(("estimate", "low", "high"), np.array([estimates, *ends]) / scales, strict=True)
     )

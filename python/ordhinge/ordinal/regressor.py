@@ -3,18 +3,21 @@
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
+from numpy.polynomial import Chebyshev
 from sklearn.base import RegressorMixin
 
 from ordhinge import _links
 from ordhinge._inputs import FeatureEncoder, as_pandas, check_vector, like_input, to_numpy
-from ordhinge.ordinal.estimator import Rows, check_strength
+from ordhinge.ordinal.families import merged_classes
 from ordhinge.ordinal.inference import OrdinalInference
 from ordhinge.ordinal.lasso_cv import OrdinalLassoCV
+from ordhinge.ordinal.specification import Rows, check_strength
 
 if TYPE_CHECKING:
     import pandas as pd
 
 _TUNING_CLASSES = 20
+_NODES = 16  # that give the mean over one unit of the score to 13 digits, with any link
 
 
 class OrdinalRegressor(RegressorMixin, OrdinalInference):
@@ -114,26 +117,38 @@ class OrdinalRegressor(RegressorMixin, OrdinalInference):
         return self
 
     def _tune(self, rows: Rows) -> float:
-        counts = np.bincount(rows.codes, rows.weights)
-        middles = (counts.cumsum() - counts / 2) / counts.sum()
-        bins, codes = np.unique((_TUNING_CLASSES * middles).astype(int), return_inverse=True)
+        codes = merged_classes(np.bincount(rows.codes, rows.weights), _TUNING_CLASSES)
         tuner = self._copy_as(OrdinalLassoCV)
-        tuner._describe_inputs(self.encoder_, bins)
+        tuner._describe_inputs(self.encoder_, np.arange(codes[-1] + 1))
         tuner._terms = self._terms
-        return tuner._choose(rows._replace(codes=codes.astype(np.int32)[rows.codes]))[0]
+        rows = rows._replace(codes=codes[rows.codes])
+        if 2 * rows.matrix.shape[1] >= len(rows.codes):
+            # The end of a wide table's path is slow and seldom chosen, so try its first half alone.
+            tuner.set_params(n_points=50, min_ratio=0.1)
+            penalty = tuner._choose(rows)[0]
+            if tuner.scores_.argmax() < 40:
+                return penalty
+            tuner.set_params(n_points=100, min_ratio=None)
+        return tuner._choose(rows)[0]
 
     def predict(self, X: Any) -> Any:
         """The mean of y for each row of `X`."""
         scores, places = np.unique(self._latent(X), return_inverse=True)
-        gaps, size = np.diff(self.values_), max(1, 2**16 // len(self.values_))
+        # Each mean is a sum over all values of y. It is smooth in the score, so where scores are
+        # crowded a polynomial stands in for it.
         means = [
-            _links.exceedance_probabilities(
-                scores[start : start + size], self.thresholds_, self.link
-            )
-            @ gaps
-            for start in range(0, len(scores), size)
+            Chebyshev.interpolate(self._mean_excess, _NODES - 1, near[[0, -1]])(near)
+            if len(near) > _NODES
+            else self._mean_excess(near)
+            for near in np.split(scores, np.flatnonzero(np.diff(np.floor(scores))) + 1)
         ]
-        return like_input(self.values_[0] + np.concatenate(means)[places], X)
+        found = self.values_[0] + np.concatenate(means)
+        return like_input(found.clip(self.values_[0], self.values_[-1])[places], X)
+
+    def _mean_excess(self, scores: np.ndarray) -> np.ndarray:
+        """The mean of y, less its lowest value."""
+        chances = _links.exceedance_probabilities(scores, self.thresholds_, self.link)
+        return chances @ np.diff(self.values_)
 
     def predict_quantiles(self, X: Any, quantiles: Any = (0.25, 0.5, 0.75)) -> Any:
         """Quantiles of y for each row.
@@ -208,5 +223,5 @@ class OrdinalRegressor(RegressorMixin, OrdinalInference):
     def _suits_path_solver(self, penalised: bool) -> bool:
         return False
 
-    def _unpenalised(self, **options: Any) -> "OrdinalRegressor":
+    def _unpenalised(self, **options: Any) -> Self:
         return self._copy_as(OrdinalRegressor, penalty=0, **options)

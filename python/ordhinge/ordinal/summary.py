@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from sklearn.base import is_regressor
 
+from ordhinge._estimator import odds_of
 from ordhinge._inputs import listing
 from ordhinge._inputs.options import check_share
 from ordhinge.ordinal.covariance import MAX_PARAMETERS, margins, p_values
@@ -26,13 +27,7 @@ _EQUATIONS = {
 
 def direction(model: "OrdinalEstimator") -> str:
     """Where a positive coefficient moves a sample."""
-    if is_regressor(model):
-        return "higher values"
-    classes = list(map(str, model.ordered_classes_))
-    if len(classes) == 2:
-        return f"{classes[1]} rather than {classes[0]}"
-    shown = classes if len(classes) <= 8 else [*classes[:2], "...", classes[-1]]
-    return f"a higher class ({' < '.join(shown)})"
+    return "higher values" if is_regressor(model) else odds_of(model.ordered_classes_)
 
 
 def threshold_names(model: "OrdinalEstimator") -> list[str]:
@@ -210,9 +205,10 @@ def _grouping(model: "OrdinalEstimator") -> list[str]:
             f"Each of {groups} has a random intercept, so coefficients compare rows with the same "
             "intercept. The SD's p_value is from a likelihood-ratio test against none."
         ]
-        if model.n_groups_ < 20:
+        if np.isfinite(df := model.covariance_.df.min()):
             notes.append(
-                "With so few groups, errors are too small for terms that are constant within them."
+                "As groups are few, terms that are constant within them have wider errors, and "
+                f"p-values from Student's t with {df:g} degrees of freedom."
             )
         return notes
     notes = [f"Errors are clustered on {groups}, and p-values come from Student's t."]

@@ -74,7 +74,9 @@ class NotedTable(pd.DataFrame):
         return "".join(f"<p>{escape(note)}</p>" for note in self.attrs.get("notes", ()))
 
     def __repr__(self) -> str:
-        return f"{pd.DataFrame(self)!r}\n\n{self.notes()}".rstrip()
+        """With every column, as pandas would leave out the p-values in the middle."""
+        shown = self.to_string(float_format="{:.4g}".format, na_rep="", max_rows=100)
+        return f"{shown}\n\n{self.notes()}".rstrip()
 
     def _repr_html_(self) -> str:
         return self.to_html(notebook=True, max_rows=100) + self._html_notes()

@@ -7,17 +7,17 @@ from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
+from ordhinge._estimator import odds_of
 from ordhinge._inputs import check_row_order, encode_response
-from ordhinge.mars.report import outcome
 from ordhinge.plot.canvas import BLUE, GREY, ORANGE, RED, get_axes, literal
-from ordhinge.plot.mars import (
+from ordhinge.plot.mars_columns import (
     bulk,
     chosen_columns,
     common_levels,
-    label_levels,
     strongest_columns,
     thinned,
 )
+from ordhinge.plot.mars_panels import label_levels
 
 if TYPE_CHECKING:
     from ordhinge.mars.classifier import NNMARSClassifier
@@ -31,11 +31,17 @@ def hinge_interaction(
     Parameters
     ----------
     model : NNMARSClassifier
+        A fitted model.
     X : table
         Its rows are drawn as dots, and their mean effect is the map's white.
     features : two names or positions, optional
         By default, the most important of `model.interactions_`.
-    ax : axes, optional
+    ax : Axes
+        Where to draw; by default, on a new figure.
+
+    Returns
+    -------
+    Axes
 
     Examples
     --------
@@ -43,6 +49,10 @@ def hinge_interaction(
     >>> X, y, *_ = oh.simulate.hinge_classification(500)
     >>> model = oh.NNMARSClassifier(interactions=1).fit(X, y)
     >>> ax = oh.plot.hinge_interaction(model, X)
+
+    References
+    ----------
+    Friedman (1991), Multivariate adaptive regression splines.
     """
     matrix, pairs = thinned(model._encode(X)), model.curves_.pairs
     if features is None and not pairs:
@@ -56,7 +66,7 @@ def hinge_interaction(
     effect = _joint_effect(model, pair, *np.meshgrid(across.values, up.values)) - seen.mean()
     reach = np.quantile(abs(seen - seen.mean()), 0.995) or 1  # an empty corner sets no scale
     mesh = ax.pcolormesh(across.edges, up.edges, effect, cmap="RdBu_r", vmin=-reach, vmax=reach)
-    label = f"log odds of {literal(outcome(model), 40)}"
+    label = f"log odds of {literal(odds_of(model.ordered_classes_), 40)}"
     ax.figure.colorbar(mesh, ax=ax, label=label, extend="both")
 
     rng = np.random.default_rng(0)
@@ -146,6 +156,11 @@ def hinge_partition(
     >>> X, y, *_ = oh.simulate.hinge_classification(500)
     >>> model = oh.NNMARSClassifier().fit(X, y)
     >>> ax = oh.plot.hinge_partition(model, X, y)
+
+    References
+    ----------
+    Guyomard, Barbosa and Fillatre (2022), Adaptive splines-based logistic regression with a ReLU
+    neural network.
     """
     check_row_order(X, y=y)
     matrix = model._encode(X)

@@ -35,6 +35,10 @@ def coefficient_path(path: Any, *, against: str = "penalty", ax: Axes | None = N
     >>> import ordhinge as oh
     >>> X, y, *_ = oh.simulate.ordinal_regression(300, 4, coef=[1.5, -1])
     >>> ax = oh.plot.coefficient_path(oh.lasso_path(X, y))
+
+    References
+    ----------
+    Wurm, Rathouz and Hanlon (2021), Regularized ordinal regression and the ordinalNet R package.
     """
     check_choice(against, "against", ("penalty", "radius"))
     if hasattr(path, "get_params"):
@@ -88,6 +92,10 @@ def cross_validation(model: Any, *, ax: Axes | None = None) -> Axes:
     >>> X, y, *_ = oh.simulate.ordinal_regression(300, 4, coef=[1.5, -1])
     >>> model = oh.OrdinalLassoCV().fit(X, y)
     >>> ax = oh.plot.cross_validation(model)
+
+    References
+    ----------
+    Wurm, Rathouz and Hanlon (2021), Regularized ordinal regression and the ordinalNet R package.
     """
     _require_tuned(model)
     ax = get_axes(ax)
@@ -144,6 +152,10 @@ def class_probabilities(
     >>> axes = oh.plot.class_probabilities(model, X, "x0", by="x1")
     >>> axes.size
     3
+
+    References
+    ----------
+    McCullagh (1980), Regression models for ordinal data.
     """
     from ordhinge.ordinal.effects import probability_bounds
     from ordhinge.ordinal.summary import has_errors
@@ -199,6 +211,11 @@ def outcome_quantiles(
     >>> X, y, *_ = oh.simulate.ordinal_regression(300, 4, coef=[1.5, -1])
     >>> model = oh.OrdinalRegressor().fit(X[:, :2], X[:, 0] + X[:, 2])
     >>> ax = oh.plot.outcome_quantiles(model, X[:, :2], "x0")
+
+    References
+    ----------
+    Liu, Shepherd, Li and Harrell (2017), Modeling continuous response variables using ordinal
+    regression.
     """
     if not hasattr(model, "predict_quantiles"):
         raise ValueError("This plot needs an OrdinalRegressor; see class_probabilities.")

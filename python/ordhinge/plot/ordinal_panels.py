@@ -53,7 +53,8 @@ class Panels:
                 labels = [_label(level) for level in self.grid]
                 axes.set_xticks(self.x, labels, rotation=0 if len(labels) < 6 else 90)
             else:
-                rug = np.quantile(self.observed, np.linspace(0, 1, min(len(self.observed), 500)))
+                shares = np.linspace(0, 1, min(len(self.observed), 500))
+                rug = np.quantile(self.observed, shares, method="nearest")
                 place = axes.get_xaxis_transform()
                 axes.plot(rug, np.full(len(rug), 0.02), "|", color=GREY, alpha=0.5, transform=place)
             if self.by is not None:

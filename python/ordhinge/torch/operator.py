@@ -21,8 +21,19 @@ _PLAIN = (Tensor, torch.nn.Parameter)
 def hinge_pair(x: Tensor, knots: Tensor, slopes: Tensor, *, per_feature: bool = False) -> Tensor:
     """slopes[j, 0] [knots[j, 0] - x_j]+ + slopes[j, 1] [x_j - knots[j, 1]]+, summed over j.
 
-    `x` has shape (..., features), and `knots` and `slopes` have shape (features, 2). The result
-    has shape (...), or the shape of `x` with `per_feature`. It is differentiable in all three.
+    Parameters
+    ----------
+    x : Tensor
+        Of shape (..., features).
+    knots, slopes : Tensor
+        Of shape (features, 2), for the left and the right hinge.
+    per_feature : bool
+        Return each feature's own value, not their sum.
+
+    Returns
+    -------
+    Tensor
+        Of shape (...), or that of `x` with `per_feature`. It is differentiable in all three inputs.
 
     Examples
     --------
@@ -31,6 +42,11 @@ def hinge_pair(x: Tensor, knots: Tensor, slopes: Tensor, *, per_feature: bool = 
     >>> knots, slopes = torch.tensor([[0.0, 1.0]]), torch.tensor([[2.0, 3.0]])
     >>> hinge_pair(torch.tensor([[-1.0], [0.5], [2.0]]), knots, slopes)
     tensor([2., 0., 3.])
+
+    References
+    ----------
+    Guyomard, Barbosa and Fillatre (2022), Adaptive splines-based logistic regression with a ReLU
+    neural network.
     """
     if not (isinstance(x, Tensor) and isinstance(knots, Tensor) and isinstance(slopes, Tensor)):
         raise TypeError("x, knots and slopes must be tensors; convert with torch.as_tensor.")

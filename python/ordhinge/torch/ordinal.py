@@ -51,6 +51,10 @@ def cumulative_logit_loss(
     >>> from ordhinge.torch import cumulative_logit_loss
     >>> cumulative_logit_loss(torch.zeros(1), torch.tensor([1]), torch.zeros(1))  # log 2
     tensor(0.6931)
+
+    References
+    ----------
+    McCullagh (1980), Regression models for ordinal data.
     """
     check_choice(reduction, "reduction", ("mean", "sum", "none"))
     if score.shape == (*target.shape, 1):
@@ -90,6 +94,10 @@ class CumulativeLogit(nn.Module):
     >>> from ordhinge.torch import CumulativeLogit
     >>> CumulativeLogit(4)(torch.zeros(1)).exp().detach()
     tensor([[0.2500, 0.2500, 0.2500, 0.2500]])
+
+    References
+    ----------
+    McCullagh (1980), Regression models for ordinal data.
     """
 
     def __init__(self, n_classes: int, *, device: Any = None, dtype: Any = None) -> None:

@@ -5,8 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ordhinge._estimator import groups_by_id
-from ordhinge._inputs import encode_groups, is_pandas, to_numpy
+from ordhinge._inputs import as_pandas, encode_groups, is_pandas, to_numpy
 from ordhinge._inputs.subjects import repeated_ids
 
 
@@ -15,6 +14,16 @@ class Grouping(NamedTuple):
     labels: np.ndarray  # of each code
     name: str | None  # of the column, if it has one
     found: bool  # in X, without being asked for
+
+
+def groups_by_id(X: Any, groups: Any) -> Any:
+    """`groups` in the order of X's rows: by id if both have ids, and otherwise as it is."""
+    X, groups = as_pandas(X), as_pandas(groups)
+    if not is_pandas(X) or not (is_pandas(groups) or is_pandas(groups, "Series")):
+        return groups
+    from ordhinge.data.join import follow_rows
+
+    return follow_rows(X, groups, "groups")
 
 
 def read_groups(X: Any, groups: Any, n_rows: int, factors: Collection[str]) -> Grouping | None:

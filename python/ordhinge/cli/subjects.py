@@ -1,0 +1,35 @@
+"""Which rows come from one subject, for the commands that fit a model."""
+
+from argparse import Namespace
+from typing import Any
+
+from ordhinge._inputs.subjects import repeated_ids
+from ordhinge.cli.reading import Samples
+
+INDEPENDENT_HELP = "take rows as independent though ids repeat"
+
+
+def find_groups(args: Namespace, samples: Samples) -> Any:
+    """The column that --groups names, or else any ids that repeat. False if there is neither."""
+    if samples.groups is not None:
+        if args.independent:
+            raise ValueError("--independent does not go with --groups.")
+        return samples.groups
+    if args.independent:
+        return False
+    X, others = samples.X, samples.unused
+    if samples.metadata is not None:
+        others = others.assign(**samples.metadata.drop(columns=X.columns, errors="ignore"))
+    if (ids := repeated_ids(others)) is None:
+        ids = repeated_ids(X, X.select_dtypes(exclude="number").columns)
+    if ids is None:
+        if X.index.is_unique:
+            return False
+        ids = X.index  # the file's id column, however few its values
+    ids = ids.rename(ids.name or "id")
+    print(
+        f"The ids in {ids.name!r} repeat, so rows with one id are taken as one of "
+        f"{ids.nunique():,} groups. --groups names another column, and --independent turns this "
+        "off."
+    )
+    return ids
