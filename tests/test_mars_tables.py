@@ -139,7 +139,7 @@ def test_a_model_of_format_1_keeps_its_straight_lines(tmp_path):
         by_hand(old.formula(), far), old.predict_proba(far)[:, :1], atol=1e-15
     )
     assert old.summary().equals(model.summary()) and old.importances(X).gt(0).all()
-    with pytest.raises(ValueError, match="missing values in 'x0'.*fit the model again"):
+    with pytest.raises(ValueError, match=r"missing values in 'x0'.*fit the model again"):
         old.predict([[np.nan, 0]])
 
 
