@@ -1,79 +1,69 @@
 #include "ordinal/tableau.hpp"
 
+#include "ordinal/gram.hpp"
+#include "support/registers.hpp"
+
 namespace ordhinge::ordinal {
 namespace {
 
-constexpr Index kRegister = std::max<int>(EIGEN_MAX_STATIC_ALIGN_BYTES, 16) / int(sizeof(float));
-constexpr int kTileColumns = kRegister == 16 ? 8 : 4;  // AVX-512 has twice the registers
-constexpr Index kBatch = 64;  // the most outer products that are added together
-constexpr Index kMostPending = 1024;
-
-using Register = Eigen::Array<float, kRegister, 1>;
-using Square = Eigen::Matrix<float, kRegister, kRegister>;
-
-// Writes the transpose of the square whose columns are column(0), column(1) and so on.
-template <class Column>
-ORDHINGE_INLINE void transpose(Column&& column, float* out, Index stride) {
-  Square square;
-  for (int j = 0; j < kRegister; ++j) square.col(j) = column(j);
-  square.transposeInPlace();
-  for (int j = 0; j < kRegister; ++j) Register::Map(out + j * stride) = square.col(j);
-}
+constexpr int kTileColumns = kFloats == 16 ? 8 : 4;  // AVX-512 has twice the registers
+constexpr Index kBatch = 32;  // pivots whose outer products are subtracted together
+constexpr Index kLeastPending = 64, kMostPending = 1024;  // the room for pivots in one trace
 
 template <int Registers>
 ORDHINGE_INLINE void outer_tile(const float* left, const float* right, Index depth, Index stride,
                                 float* out) {
-  Register sums[kTileColumns][Registers];
+  Floats sums[kTileColumns][Registers];
   for (int j = 0; j < kTileColumns; ++j) {
     for (int i = 0; i < Registers; ++i) {
-      sums[j][i] = Register::Map(out + i * kRegister + j * stride);
+      sums[j][i] = Floats::Map(out + i * kFloats + j * stride);
     }
   }
   for (Index k = 0; k < depth; ++k, left += stride, right += kTileColumns) {
     for (int j = 0; j < kTileColumns; ++j) {
       for (int i = 0; i < Registers; ++i) {
-        sums[j][i] += Register::Map(left + i * kRegister) * right[j];
+        sums[j][i] += Floats::Map(left + i * kFloats) * right[j];
       }
     }
   }
   for (int j = 0; j < kTileColumns; ++j) {
     for (int i = 0; i < Registers; ++i) {
-      Register::Map(out + i * kRegister + j * stride) = sums[j][i];
+      Floats::Map(out + i * kFloats + j * stride) = sums[j][i];
     }
   }
 }
 
-// Adds weight(k) v_k v_k' to the lower triangle, where v_k starts at vectors[k * stride].
-template <class Weight>
-void add_outer_products(const float* vectors, Index depth, Weight&& weight, Index size,
-                        Index stride, float* out) {
+// Subtracts weights[k] v_k v_k' from the lower triangle, where v_k starts at vectors[k * stride].
+void subtract_outer_products(const float* vectors, Index depth, const float* weights, Index size,
+                             Index stride, float* out) {
   alignas(64) float right[kBatch][kTileColumns];
-  const Index rows = ceil_div(size, kRegister) * kRegister;
+  const Index rows = ceil_div(size, kFloats) * kFloats;
   for (Index j = 0; j < size; j += kTileColumns) {
     for (Index k = 0; k < depth; ++k) {
-      for (int c = 0; c < kTileColumns; ++c) right[k][c] = weight(k) * vectors[k * stride + j + c];
+      for (int c = 0; c < kTileColumns; ++c)
+        right[k][c] = -weights[k] * vectors[k * stride + j + c];
     }
     float* column = out + j * stride;
-    Index i = j / kRegister * kRegister;
-    for (; i + 3 * kRegister <= rows; i += 3 * kRegister) {
+    Index i = j / kFloats * kFloats;
+    for (; i + 3 * kFloats <= rows; i += 3 * kFloats) {
       outer_tile<3>(vectors + i, right[0], depth, stride, column + i);
     }
-    if (rows - i == 2 * kRegister) outer_tile<2>(vectors + i, right[0], depth, stride, column + i);
-    if (rows - i == kRegister) outer_tile<1>(vectors + i, right[0], depth, stride, column + i);
+    if (rows - i == 2 * kFloats) outer_tile<2>(vectors + i, right[0], depth, stride, column + i);
+    if (rows - i == kFloats) outer_tile<1>(vectors + i, right[0], depth, stride, column + i);
   }
 }
 
 template <int Registers>
 ORDHINGE_INLINE void combine_rows(const float* start, const float* vectors, const float* weights,
                                   Index count, Index stride, float* out) {
-  Register sums[Registers];
-  for (int i = 0; i < Registers; ++i) sums[i] = Register::Map(start + i * kRegister);
+  Floats sums[Registers];
+  for (int i = 0; i < Registers; ++i) sums[i] = Floats::Map(start + i * kFloats);
   for (Index k = 0; k < count; ++k, vectors += stride) {
     for (int i = 0; i < Registers; ++i) {
-      sums[i] += weights[k] * Register::Map(vectors + i * kRegister);
+      sums[i] += weights[k] * Floats::Map(vectors + i * kFloats);
     }
   }
-  for (int i = 0; i < Registers; ++i) Register::Map(out + i * kRegister) = sums[i];
+  for (int i = 0; i < Registers; ++i) Floats::Map(out + i * kFloats) = sums[i];
 }
 
 // out = start + the sum of weights[k] v_k. The vectors lie evenly apart, so unlike add_combination
@@ -82,7 +72,7 @@ template <int Registers = 8>
 void combine(const float* start, const float* vectors, const float* weights, Index count,
              Index rows, Index stride, float* out) {
   Index i = 0;
-  for (; i + Registers * kRegister <= rows; i += Registers * kRegister) {
+  for (; i + Registers * kFloats <= rows; i += Registers * kFloats) {
     combine_rows<Registers>(start + i, vectors + i, weights, count, stride, out + i);
   }
   if constexpr (Registers > 1) {
@@ -102,50 +92,33 @@ void Tableau::reset(const float* const* columns, Index size, const Vector<float>
   size_ = size, pending_ = 0;
   // An odd number of cache lines spreads a row over the cache.
   stride_ = padded(size + size / 4 + kRowMultiple) | kRowMultiple;
-  inverses_.resize(std::clamp(size, kBatch, kMostPending));
-  weights_.resize(std::max(stride_, kBatch));
+  inverses_.resize(std::clamp(size, kLeastPending, kMostPending));
+  weights_.resize(std::max(stride_, kLeastPending));
   make_room(cells_, stride_ * stride_);
   make_room(products_, stride_ * Index(inverses_.size()));
   cells_.head(stride_ * padded(size)).setZero();
-  for (Index first = 0; first < weights.size(); first += kBatch) {
-    if (size > kMostPending) execution.check();
-    const Index rows = std::min(kBatch, weights.size() - first);
-    for (Index j = 0; j < padded(size); j += kRegister) {
-      for (Index i = 0; i < rows; i += kRegister) {
-        const auto column = [&](int c) -> Register {
-          if (j + c >= size) return Register::Zero();
-          return Register::Map(columns[j + c] + first + i);
-        };
-        transpose(column, &products_[j + i * stride_], stride_);
-      }
-    }
-    add_outer_products(
-        products_.data(), rows, [&](Index k) { return weights[first + k]; }, size, stride_,
-        cells_.data());
-  }
+  add_gram(columns, size, weights, cells_.data(), stride_, execution);
 }
 
 // Fills the upper triangle of these columns.
 void Tableau::mirror(Index begin, Index end) {
-  for (Index j = begin; j < end; j += kRegister) {
-    for (Index i = 0; i < j; i += kRegister) {
-      transpose([&](int c) { return Register::Map(&cell(j, i + c)); }, &cell(i, j), stride_);
+  for (Index j = begin; j < end; j += kFloats) {
+    for (Index i = 0; i < j; i += kFloats) {
+      transpose_square([&](int c) { return Floats::Map(&cell(j, i + c)); }, &cell(i, j), stride_);
     }
   }
 }
 
 void Tableau::settle(Index count, Execution& execution) {
-  constexpr Index kPivots = 32;
   diagonal_.setZero(stride_), column_.setZero(stride_);
   for (Index j = 0; j < size_; ++j) diagonal_[j] = cell(j, j);
-  for (Index first = 0; first < count; first += kPivots) {
-    const Index end = std::min(count, first + kPivots);
+  for (Index first = 0; first < count; first += kBatch) {
+    const Index end = std::min(count, first + kBatch);
     if (size_ > kMostPending) execution.check();
     mirror(first, end);
     for (Index j = first; j < end; ++j) pivot(j);
-    add_outer_products(
-        products_.data(), pending_, [&](Index k) { return float(-inverses_[k]); }, size_, stride_,
-        cells_.data());
+    subtract_outer_products(products_.data(), pending_, inverses_.data(), size_, stride_,
+                            cells_.data());
     pending_ = 0;
   }
   mirror(0, size_);

@@ -2,21 +2,17 @@
 
 #include <utility>
 
+#include "support/registers.hpp"
+
 namespace ordhinge {
 namespace {
 
-template <class Scalar>
-constexpr int kLanes = std::max<int>(EIGEN_MAX_STATIC_ALIGN_BYTES, 16) / int(sizeof(Scalar));
-
-template <class Scalar>
-using Lanes = Eigen::Array<Scalar, kLanes<Scalar>, 1>;  // one register
-
 template <class Scalar, class Stored>
-ORDHINGE_INLINE Lanes<Scalar> load(const Stored* from) {
+ORDHINGE_INLINE Register<Scalar> load(const Stored* from) {
   if constexpr (std::is_same_v<Scalar, Stored>) {
-    return Eigen::Map<const Lanes<Scalar>>(from);
+    return Eigen::Map<const Register<Scalar>>(from);
   } else {  // Eigen and GCC would convert one value at a time
-    Lanes<Scalar> values;
+    Register<Scalar> values;
 #if defined(EIGEN_VECTORIZE_AVX512)
     _mm512_storeu_pd(values.data(), _mm512_cvtps_pd(_mm256_loadu_ps(from)));
 #elif defined(EIGEN_VECTORIZE_AVX)
@@ -34,16 +30,16 @@ template <int Left, int Right, class Scalar, class Stored>
 ORDHINGE_INLINE void dot_tile(const Stored* const* left, Index count, const Scalar* const* right,
                               Rows rows, Index shift, double* out, Index stride) {
   const Stored* columns[Left];
-  Lanes<Scalar> sums[Left][Right];
+  Register<Scalar> sums[Left][Right];
   for (int i = 0; i < Left; ++i) {
     columns[i] = left[std::min<Index>(i, count - 1)] + rows.begin;
     for (int j = 0; j < Right; ++j) sums[i][j].setZero();
   }
   for (Index row = 0; row < rows.size(); row += kLanes<Scalar>) {
-    Lanes<Scalar> values[Right];
+    Register<Scalar> values[Right];
     for (int j = 0; j < Right; ++j) values[j] = load<Scalar>(right[j] + shift + row);
     for (int i = 0; i < Left; ++i) {
-      const Lanes<Scalar> value = load<Scalar>(columns[i] + row);
+      const Register<Scalar> value = load<Scalar>(columns[i] + row);
       for (int j = 0; j < Right; ++j) sums[i][j] += value * values[j];
     }
   }
