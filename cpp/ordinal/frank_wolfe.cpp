@@ -115,7 +115,9 @@ Index FrankWolfe<Scalar>::plan_step(double penalty) {
     if (first.who < 0) return moving;
     set[first.who].step = -set[first.who].start;
     model.deactivate(first.who);
-    memory_.erase(first.who);
+    // Secants that have lost a coordinate still improve a diagonal. They spoil a whole Hessian, and
+    // if that is nearly singular, the same vertices then come and go for hundreds of steps.
+    model.diagonal() ? memory_.erase(first.who) : memory_.clear();
     remaining *= 1 - share;
     if (set.active > 256) set.execution.check();
   }

@@ -51,6 +51,7 @@ class PathSolver {
     }
     while (points_.size() < grid.size() && !full()) {
       const double* next = &grid[points_.size()];
+      approach(next[0]);
       Index count = 1;
       while (count < std::min<Index>(kBatchPoints, grid.size() - points_.size()) &&
              columns_ > kFewColumns && next[count] > kBatchFall * penalty_) {
@@ -157,6 +158,16 @@ class PathSolver {
     for (;;) {
       std::vector<PathPoint> solved = solve_batch(&penalty, 1, tolerance);
       if (!solved.empty()) return std::move(solved[0]);
+    }
+  }
+
+  // A long fall would bring in many columns that must leave again. So it is made in rough steps.
+  void approach(double penalty) {
+    constexpr double kLongFall = 0.2, kStepFall = 0.4;  // ratios of a penalty to the one before
+    if (penalty == 0 || has_ridge_ || columns_ <= kFewColumns) return;
+    while (penalty < kLongFall * penalty_ && penalty_ > options_.tolerance) {
+      const double next = kStepFall * penalty_;
+      solve_penalty(next, std::max(options_.tolerance, next / 10));
     }
   }
 
