@@ -113,22 +113,32 @@ def test_strides_find_the_exact_entries(device, n, p, n_classes, covariates, cor
     assert np.median(error["radius"]) < 0.002 * expected.radius[-1] and not error["sign"].any()
 
 
+def exact_entries(X, y, sweep):
+    """The entry penalties of the first draw, from a plain path on explicit knockoffs."""
+    both = np.hstack([X, X[sweep.permutations[0]]])
+    return oh.lasso_path(both, y, min_ratio=sweep.min_ratio, n_points=2).entry_penalty
+
+
 def test_a_path_whose_strides_fail_is_followed_event_by_event(device):
     """With no rounds allowed, every stride fails. A GPU then hands the path to the CPU."""
     X, y = regression(60, 12)
-    sweep = make_sweep(X, [y, y > 0], device, min_ratio=0.01, exact_entries=3)
-    in_strides, found, exact = (
-        s.follow(s.whole)
-        for s in (
-            replace(sweep, device="cpu"),
-            replace(sweep, stride_rounds=0),
-            replace(sweep, exact_entries=0, device="cpu"),
-        )
-    )
+    sweep = make_sweep(X, [y, y > 0], device, min_ratio=0.01, exact_entries=3, stride_rounds=0)
+    found = sweep.follow(sweep.whole)
     assert len(found.failed) == 0 and len(found.handed_back) == (0 if device == "cpu" else 2)
-    for name in "penalty", "radius", "sign":
-        np.testing.assert_array_equal(dense(sweep, found, name), dense(sweep, exact, name))
-    assert len(found.column) > 30 and (dense(sweep, found) != dense(sweep, in_strides)).any()
+    expected = [exact_entries(X, labels, sweep) for labels in sweep.labels]
+    np.testing.assert_allclose(dense(sweep, found), expected, rtol=1e-4)
+    in_strides = replace(sweep, stride_rounds=10, device="cpu").follow(sweep.whole)
+    assert not np.allclose(dense(sweep, in_strides), expected, rtol=1e-3)
+
+
+def test_no_path_ends_early_among_near_copies():
+    """Single precision loses its way on a few of these."""
+    for seed in range(40):
+        X, y = regression(12, 20, 4, seed, correlation=0.9999)
+        sweep = make_sweep(
+            np.maximum(X, 0), [y, X[:, 0] > np.median(X[:, 0])], "cpu", draws=5, min_ratio=0.01
+        )
+        assert len(sweep.follow(sweep.whole).failed) == 0
 
 
 def test_twins_tie_in_strides_and_max_entries_keeps_the_start_of_the_path(device):

@@ -197,7 +197,6 @@ class SweepPlan {
     return strider_.start(engine.strides(), options_, first, penalty);
   }
 
-  ORDHINGE_DEVICE bool took_strides() const { return striding_; }
   ORDHINGE_DEVICE PathEnd end() const { return striding_ ? strider_.end : follower_.end; }
 
  private:

@@ -34,78 +34,109 @@ struct PathQueue {
   const std::vector<double> no_ridge = std::vector<double>(sweep.columns(), 0.0);
   std::vector<EntryResult> results = std::vector<EntryResult>(sweep.paths());
   std::atomic<Index> next{0};
+
+  Design<float> design() const { return {sweep.design, sweep.rows, sweep.originals}; }
 };
+
+// One path's regression, and its part in a scan.
+template <class Scalar>
+class PathInput {
+ public:
+  PathInput(const PathQueue& queue, Index path, Columns<Scalar, float>& columns)
+      : sweep_(queue.sweep),
+        permutation_(sweep_.permutations + path / sweep_.responses * sweep_.rows),
+        likelihood_(
+            Response::of(sweep_.labels + path % sweep_.responses * sweep_.rows, sweep_.rows)),
+        l1_(sweep_.columns()),
+        unpermuted_(Vector<Scalar>::Zero(padded(sweep_.rows))),
+        problem_{columns,    likelihood_,
+                 l1_.data(), queue.no_ridge.data(),
+                 nullptr,    kCovariateRidge / double(sweep_.rows)} {
+    const Index response = path % sweep_.responses;
+    for (Index j = 0; j < sweep_.columns(); ++j) l1_[j] = sweep_.factor(response, j);
+    columns.set_knockoffs(sweep_.covariates, permutation_);
+  }
+
+  const Problem<Scalar>& problem() const { return problem_; }
+
+  // Writes the two vectors that a scan multiplies the originals by.
+  void offer(const Screen<Scalar>& screen, const Scalar** vectors) {
+    const Scalar* slope = screen.slope();
+    for (Index i = 0; i < sweep_.rows; ++i) unpermuted_[permutation_[i]] = slope[i];
+    vectors[0] = slope, vectors[1] = unpermuted_.data();
+  }
+
+  // Takes those two products, one after the other.
+  void receive(Screen<Scalar>& screen, const double* products) const {
+    double* rest = std::copy_n(products, sweep_.originals, screen.destination());
+    std::copy_n(products + sweep_.originals + sweep_.covariates, sweep_.knockoffs(), rest);
+  }
+
+ private:
+  const Sweep& sweep_;
+  const std::int32_t* permutation_;
+  Likelihood<Scalar> likelihood_;
+  Vector<double> l1_;
+  Vector<Scalar> unpermuted_;
+  Problem<Scalar> problem_;
+};
+
+// For a path that has failed: event by event and in double precision, which can tell columns
+// apart that are nearly the same.
+EntryResult follow_carefully(const PathQueue& queue, Index path) {
+  Columns<double, float> columns(queue.design());
+  PathInput<double> input(queue, path, columns);
+  EventEngine<double> engine(input.problem(), queue.execution);
+  EntryOptions options = queue.options;
+  options.accuracy = EntryOptions().accuracy;
+  Follower<EventEngine<double>> follower(options);
+  Vector<double> products(2 * queue.sweep.originals);
+  while (follower.advance(engine)) {
+    queue.execution.check();
+    const double* vectors[2];
+    input.offer(engine.screen(), vectors);
+    columns.products(vectors, 2, products.data(), queue.execution);
+    input.receive(engine.screen(), products.data());
+  }
+  return {follower.end, std::move(engine.entries)};
+}
 
 // Follows one path after another, and keeps its workspace between them.
 class Slot {
  public:
-  explicit Slot(PathQueue& queue)
-      : queue_(queue),
-        sweep_(queue.sweep),
-        columns_({sweep_.design, sweep_.rows, sweep_.originals}),
-        l1_(sweep_.columns()),
-        unpermuted_(Vector<float>::Zero(padded(sweep_.rows))) {}
+  explicit Slot(PathQueue& queue) : queue_(queue), columns_(queue.design()) {}
 
   // Runs until a path needs a scan. False if no path is left.
   bool advance() {
     while (engine_ || take_path()) {
       queue_.execution.check();
       if (plan_.advance(*engine_)) return true;
-      if (plan_.end().status != Status::converged && plan_.took_strides()) {
-        EntryOptions exactly = queue_.options;
-        exactly.exact_entries = 0;
-        begin(exactly);
-      } else {
-        queue_.results[path_] = {plan_.end(), std::move(engine_->entries)};
-        queue_.execution.advance();
-        engine_.reset();
-      }
+      EntryResult& result = queue_.results[path_];
+      result = {plan_.end(), std::move(engine_->entries)};
+      engine_.reset();
+      if (result.status != Status::converged) result = follow_carefully(queue_, path_);
+      queue_.execution.advance();
     }
     return false;
   }
 
-  // Appends the two vectors that this path's scan multiplies the originals by.
-  void offer(std::vector<const float*>& vectors) {
-    const float* slope = engine_->screen().slope();
-    for (Index i = 0; i < sweep_.rows; ++i) unpermuted_[permutation_[i]] = slope[i];
-    vectors.insert(vectors.end(), {slope, unpermuted_.data()});
-  }
-
-  // Takes those two products, one after the other.
-  void receive(const double* products) {
-    double* rest = std::copy_n(products, sweep_.originals, engine_->screen().destination());
-    std::copy_n(products + sweep_.originals + sweep_.covariates, sweep_.knockoffs(), rest);
-  }
+  void offer(const float** vectors) { input_->offer(engine_->screen(), vectors); }
+  void receive(const double* products) { input_->receive(engine_->screen(), products); }
 
  private:
   bool take_path() {
-    if ((path_ = queue_.next++) >= sweep_.paths()) return false;
-    const Index response = path_ % sweep_.responses, rows = sweep_.rows;
-    likelihood_.emplace(Response::of(sweep_.labels + response * rows, rows));
-    for (Index j = 0; j < sweep_.columns(); ++j) l1_[j] = sweep_.factor(response, j);
-    permutation_ = sweep_.permutations + path_ / sweep_.responses * rows;
-    columns_.set_knockoffs(sweep_.covariates, permutation_);
-    begin(queue_.options);
+    if ((path_ = queue_.next++) >= queue_.sweep.paths()) return false;
+    input_.emplace(queue_, path_, columns_);
+    engine_.emplace(input_->problem(), tableau_, queue_.execution);
+    plan_ = SweepPlan<SweepEngine>(queue_.options);
     return true;
   }
 
-  void begin(const EntryOptions& options) {
-    const Problem<float> problem{columns_,   *likelihood_,
-                                 l1_.data(), queue_.no_ridge.data(),
-                                 nullptr,    kCovariateRidge / double(sweep_.rows)};
-    engine_.emplace(problem, tableau_, queue_.execution);
-    plan_ = SweepPlan<SweepEngine>(options);
-  }
-
   PathQueue& queue_;
-  const Sweep& sweep_;
   Columns<float> columns_;
   Tableau tableau_;
-  std::vector<double> l1_;
-  Vector<float> unpermuted_;
   Index path_ = 0;
-  const std::int32_t* permutation_ = nullptr;
-  std::optional<Likelihood<float>> likelihood_;
+  std::optional<PathInput<float>> input_;
   std::optional<SweepEngine> engine_;  // empty between paths
   SweepPlan<SweepEngine> plan_{queue_.options};
 };
@@ -120,21 +151,25 @@ Index paths_together(const Sweep& sweep, const EntryOptions& options, Index thre
 
 // One thread's work: its slots take turns, and then one product serves all of their scans.
 void follow_together(PathQueue& queue, Index count) {
-  const Sweep& sweep = queue.sweep;
-  Columns<float> design({sweep.design, sweep.rows, sweep.originals});
+  const Index originals = queue.sweep.originals;
+  Columns<float> design(queue.design());
   std::list<Slot> slots;
   for (Index k = 0; k < count; ++k) slots.emplace_back(queue);
-  std::vector<const float*> vectors;
-  Vector<double> products(2 * count * sweep.originals);
-  for (;; vectors.clear()) {
+  std::vector<const float*> vectors(2 * count);
+  Vector<double> products(2 * count * originals);
+  for (;;) {
+    Index waiting = 0;
     for (auto slot = slots.begin(); slot != slots.end();) {
-      slot = slot->advance() ? std::next(slot) : slots.erase(slot);
+      if (slot->advance()) {
+        (slot++)->offer(&vectors[2 * waiting++]);
+      } else {
+        slot = slots.erase(slot);
+      }
     }
-    if (slots.empty()) return;
-    for (Slot& slot : slots) slot.offer(vectors);
-    design.products(vectors.data(), Index(vectors.size()), products.data(), queue.execution);
+    if (waiting == 0) return;
+    design.products(vectors.data(), 2 * waiting, products.data(), queue.execution);
     Index k = 0;
-    for (Slot& slot : slots) slot.receive(&products[2 * k++ * sweep.originals]);
+    for (Slot& slot : slots) slot.receive(&products[2 * k++ * originals]);
   }
 }
 

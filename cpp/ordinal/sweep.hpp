@@ -37,8 +37,8 @@ struct Sweep {
   }
 };
 
-// Each path's entries are as `SweepPlan` leaves them; see `put_in_order`. A path whose strides fail
-// is followed again, event by event.
+// Each path's entries are as `SweepPlan` leaves them; see `put_in_order`. A path that fails is
+// followed again, event by event and in double precision.
 std::vector<EntryResult> run_sweep(const Sweep& sweep, const EntryOptions& options,
                                    Execution& execution);
 
