@@ -205,8 +205,11 @@ def test_paths_that_are_scanned_together_are_as_if_alone(device, limits):
     for draw, response in (0, 0), (0, 3), (1, 4):
         alone = dense(sweep, sweep.follow(paths.Block(np.array([response]), np.array([draw]))))
         np.testing.assert_array_equal(together[5 * draw + response], alone.sum(axis=0))
-    on_cpu = dense(sweep, replace(sweep, device="cpu").follow(sweep.whole, threads=2))
-    np.testing.assert_allclose(together, on_cpu, rtol=0 if device == "cpu" else 5e-3)
+    if device == "cpu":
+        np.testing.assert_array_equal(together, dense(sweep, sweep.follow(sweep.whole, threads=2)))
+    else:
+        on_cpu = dense(sweep, replace(sweep, device="cpu").follow(sweep.whole))
+        np.testing.assert_allclose(together, on_cpu, rtol=5e-3)
 
 
 def test_a_long_path_with_exits_matches_the_cpu(gpu):
@@ -219,9 +222,10 @@ def test_a_long_path_with_exits_matches_the_cpu(gpu):
 
 def test_a_full_block_of_threads_matches_the_cpu(gpu, monkeypatch):
     monkeypatch.setenv("EMULATED_THREADS", "1024")
-    X, y = regression(140, 70)
-    sweep = make_sweep(X, y, gpu, max_entries=2)
+    X, y = regression(140, 140)
+    sweep = make_sweep(X[:, ::-1], y, gpu, max_entries=2)  # the first entries are in a second tile
     found, expected = (s.follow(s.whole) for s in (sweep, replace(sweep, device="cpu")))
+    assert len(found.handed_back) == 0
     np.testing.assert_allclose(dense(sweep, found), dense(sweep, expected), rtol=1e-3)
 
 
@@ -240,9 +244,12 @@ def test_a_path_that_outgrows_its_workspace_is_finished_on_the_cpu(gpu, monkeypa
 def test_a_small_card_reuses_its_slots_and_a_full_one_is_named(gpu, monkeypatch):
     X, y = regression(40, 5)
     sweep = make_sweep(X, y, gpu, draws=11, max_entries=2)
-    expected = dense(sweep, sweep.follow(sweep.whole))
-    monkeypatch.setenv("EMULATED_MEMORY", "1000000")
-    np.testing.assert_array_equal(dense(sweep, sweep.follow(sweep.whole)), expected)
+    expected = dense(sweep, replace(sweep, device="cpu").follow(sweep.whole))
+    roomy = dense(sweep, sweep.follow(sweep.whole))
+    np.testing.assert_allclose(roomy, expected, rtol=1e-3)
+    for memory in "2000000", "300000":  # room for a few paths at a time, and for one
+        monkeypatch.setenv("EMULATED_MEMORY", memory)
+        np.testing.assert_array_equal(dense(sweep, sweep.follow(sweep.whole)), roomy)
     monkeypatch.setenv("EMULATED_MEMORY", "10000")
     with pytest.raises(RuntimeError, match="CUDA failed to allocate memory: out of memory"):
         sweep.follow(sweep.whole)

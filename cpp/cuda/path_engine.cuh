@@ -154,17 +154,20 @@ class PathEngine : public PathModel {
   // Records the entry that find(k, entry) writes, where that returns true and the column is new.
   template <class Find>
   ORDHINGE_DEVICE void record_each(int begin, int end, Find&& find) {
-    tally_ = once([&] {
-      ordinal::Tally tally = tally_;
-      for (int k = begin; k < end && tally.entries < work.room; ++k) {
-        ordinal::Entry found;
-        if (!find(k, found) || work.entered[found.column]) continue;
-        work.entered[found.column] = true;
-        tally.knockoffs += found.column >= work.sweep.originals;
-        work.entries[tally.entries++] = found;
-      }
-      return tally;
+    const int before = int(tally_.entries);
+    const auto is_new = [&](int k) {
+      ordinal::Entry found;
+      return find(begin + k, found) && !work.entered[found.column];
+    };
+    const int count = gather(end - begin, is_new, [&](int place, int k) {
+      if (before + place >= work.room) return;
+      find(begin + k, work.entries[before + place]);
+      work.entered[work.entries[before + place].column] = true;
     });
+    tally_.entries = before + count < work.room ? before + count : work.room;
+    tally_.knockoffs += Index(total(before, int(tally_.entries), [&](int k) {
+      return work.entries[k].column >= work.sweep.originals;
+    }));
     full_ |= tally_.entries == work.room;
   }
 
