@@ -55,6 +55,7 @@ def run(quick: bool) -> Iterator[Comparison | Exhibit]:
             work, X.to_numpy(), y, {"ordinalNet": "ordinal_net.R"}, budget, n_points=20
         )
     yield from compare_sweeps(quick, budget)
+    yield other_shapes(*((70, 30) if quick else (700, 300)), budget / 8)
     yield threads_and_memory(
         [(2000, 200)] if quick else [(10_000, 200), (500, 10_000), (100_000, 200)], budget
     )
@@ -123,6 +124,37 @@ def compare(
             yield Comparison(
                 work, peer, ours, theirs["seconds"], accuracy + memory, mine <= other < 0.01
             )
+
+
+def other_shapes(n: int, p: int, budget: float) -> Exhibit:
+    zeros, y = regression(n, 10 * p, 4, zeros=0.9)
+    cases: dict[str, tuple[Any, np.ndarray]] = {
+        "tiny": regression(12, 3, 4),
+        "usual": regression(n, p, 4),
+        "ten times the rows": regression(10 * n, p, 4),
+        "a hundred times the rows": regression(100 * n, p, 4),
+        "wide": regression(n, 10 * p, 4),
+        "ten times as wide": regression(n, 100 * p, 4),
+        "wide, 30 classes": regression(n, 10 * p, 30),
+        "wide, correlation 0.9": regression(n, 10 * p, 4, 0.9),
+        "wide, 90% zeros": (zeros, y),
+        "the same in float32": (zeros.astype(np.float32), y),
+        "the same, sparse": (sparse.csr_array(zeros), y),
+    }
+    rows = []
+    for name, (X, y) in cases.items():
+        fit = partial(oh.lasso_path, X, y, n_jobs=1)
+        seconds, path = best_time(fit, budget=budget)
+        last = best_time(partial(fit, penalties=path.penalties[-1:]), budget=budget)[0]
+        active = np.count_nonzero(path.coef[-1])
+        rows.append((name, *X.shape, active, 1e3 * seconds, 1e3 * last, extra_memory(fit) / 1e6))
+    columns = ["table", "rows", "columns", "active", "path (ms)", "last point (ms)", "extra MB"]
+    return Exhibit(
+        "Paths of other shapes",
+        "Four classes unless stated, and 100 penalties to 1%. The last point is also timed alone, "
+        "and `active` counts its non-zero coefficients.",
+        pd.DataFrame(rows, columns=columns),
+    )
 
 
 def threads_and_memory(sizes: list[tuple[int, int]], budget: float) -> Exhibit:

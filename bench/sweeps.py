@@ -1,5 +1,8 @@
 """The published sweep against glmnet and against exact entries, and the screening sweep's cost."""
 
+import os
+import subprocess
+import sys
 from collections.abc import Iterator
 from functools import partial
 from unittest.mock import patch
@@ -7,6 +10,7 @@ from unittest.mock import patch
 import numpy as np
 import pandas as pd
 
+from ordhinge._backend import VARIANT, usable_variants
 from ordhinge.knockoffs import sweep
 from ordhinge.knockoffs.change_points import select_in_each_path
 from ordhinge.knockoffs.draws import draw_permutations
@@ -66,7 +70,13 @@ def against_glmnet(size: int, budget: float) -> Iterator[Comparison]:
         yield Comparison(work, "glmnet", ours, None, str(missing))
     else:
         both_fit = f"{accuracy}; we fit up to nine classes, they two on a grid of 100"
-        yield Comparison(work, f"glmnet {theirs['version']}", ours, theirs["seconds"], both_fit)
+        peer = f"glmnet {theirs['version']}"
+        yield Comparison(work, peer, ours, theirs["seconds"], both_fit)
+        if size >= 500 and VARIANT == "avx512" and "avx2" in usable_variants():
+            older = subprocess.check_output(
+                [sys.executable, __file__, str(size)], env=os.environ | {"ORDHINGE_VARIANT": "avx2"}
+            )
+            yield Comparison(f"{work}, our AVX2 build", peer, float(older), theirs["seconds"])
     # One path whose cut is a near tie weighs too much in a small network.
     holds = same >= LEAST_AGREEMENT or size < 200
     yield Comparison(work, "every entry exact", ours, slow, accuracy, holds)
@@ -124,3 +134,8 @@ def screening(tables: dict[str, Latent], budget: float) -> Exhibit:
             columns=["table", "seconds", "over chains"],
         ),
     )
+
+
+if __name__ == "__main__":  # the published sweep's seconds, for a caller with another build loaded
+    table = chains(int(sys.argv[1]), int(sys.argv[1])).table
+    print(best_time(partial(follow, find_latent(table, 1)), budget=0)[0])

@@ -73,7 +73,7 @@ def make_spy(log, dies, shares):
         name = "spy"
 
         def setup(self, worker):
-            self.saved = receive, follow = paths.Sweep.__setstate__, paths.Sweep.follow
+            self.saved = receive, follow = paths.Paths.__setstate__, paths.Paths.follow
 
             def logged_receive(sweep, state):
                 write("table")
@@ -89,11 +89,11 @@ def make_spy(log, dies, shares):
                     os._exit(1)
                 return follow(sweep, block)
 
-            paths.Sweep.__setstate__, paths.Sweep.follow = logged_receive, logged_follow
+            paths.Paths.__setstate__, paths.Paths.follow = logged_receive, logged_follow
             write("ready")
 
         def teardown(self, worker):
-            paths.Sweep.__setstate__, paths.Sweep.follow = self.saved
+            paths.Paths.__setstate__, paths.Paths.follow = self.saved
 
     return Spy()
 
@@ -202,7 +202,7 @@ def test_a_cluster_with_no_worker_is_an_error_after_the_time_allowed(table, monk
         worker.loop.add_callback(worker.close, executor_wait=False)
         raise distributed.Reschedule
 
-    monkeypatch.setattr(paths.Sweep, "follow", leave)
+    monkeypatch.setattr(paths.Paths, "follow", leave)
     monkeypatch.setattr(cluster, "_WORKER_SECONDS", 0.3)
     options = {"host": "127.0.0.1", "scheduler_kwargs": {"dashboard_address": "127.0.0.1:0"}}
     options |= {"processes": False, "protocol": "tcp", "dashboard_address": None}

@@ -24,7 +24,7 @@ def make_sweep(X, labels, device, covariates=0, own_columns=None, draws=1, **opt
     labels = np.array(labels, np.int32, ndmin=2)
     own = np.full(len(labels), -1) if own_columns is None else np.array(own_columns)
     limits = {"min_ratio": 0.2, "max_entries": 0, "max_knockoffs": 0, "accuracy": 1e-3} | options
-    return paths.Sweep(design, scales, covariates, labels, own, orders, **limits, device=device)
+    return paths.Paths(design, scales, covariates, labels, own, orders, **limits, device=device)
 
 
 def dense(sweep, found, name="penalty"):

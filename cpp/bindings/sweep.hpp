@@ -24,7 +24,7 @@ inline py::dict to_dict(const std::vector<ordinal::EntryResult>& results) {
                   "cut_short"_a = field<bool>(results, &EntryResult::cut_short));
 }
 
-// Checks a `knockoffs.paths.Sweep`, and returns what run(sweep, options, execution) finds.
+// Checks a `knockoffs.paths.Paths`, and returns what run(sweep, options, execution) finds.
 template <class Run>
 py::dict follow_sweep(const py::object& from, int threads, const py::object& progress, Run&& run) {
   const Array<float> design(from.attr("design"));

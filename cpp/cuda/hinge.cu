@@ -122,7 +122,8 @@ __global__ void forward_summed(const Job<T> job) {
 }
 
 template <class T>
-__global__ void __launch_bounds__(kTileThreads, 3) backward_partial(const Job<T> job) {
+__global__ void __launch_bounds__(kTileThreads, kSingle<T> ? 3 : 2)
+    backward_partial(const Job<T> job) {
   __shared__ PairTerms<double> tile[kTileThreads];
   const Index features = job.batch.features, chunk = blockIdx.x / job.tiling.strips;
   const Index j = blockIdx.x % job.tiling.strips * job.tiling.width + job.lane();

@@ -1,5 +1,6 @@
-// The slides' Frank-Wolfe iteration. The thresholds and unpenalised variables are unbounded, so
-// they have no vertices: after each step they are refitted, with the penalised part as an offset.
+// The classic Frank-Wolfe iteration, as in Karmann et al. (2019, hal-02354731). The thresholds and
+// unpenalised variables are unbounded, so they have no vertices: after each step they are refitted,
+// with the penalised part as an offset.
 #include "ordinal/frank_wolfe.hpp"
 #include "ordinal/path.hpp"
 #include "ordinal/screen.hpp"

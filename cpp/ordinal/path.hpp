@@ -38,7 +38,7 @@ inline PathPoint make_point(WorkingSet<double>& set, double penalty, double gap,
 std::vector<PathPoint> fit_path(const Problem<double>& problem, const PathOptions& options,
                                 Execution& execution);
 
-// By the slides' iteration, at each of options.radii, with no ridge term.
+// By the classic iteration, at each of options.radii, with no ridge term.
 std::vector<PathPoint> fit_classic_path(const Problem<double>& problem, const PathOptions& options,
                                         Execution& execution);
 

@@ -17,7 +17,8 @@ class Screen {
     inverse_l1_ = inverse_l1_.inverse();
   }
 
-  // Computes the full gradient for each of `count` vectors of row slopes.
+  // Computes the full gradient for each of `count` vectors of row slopes, if there are no
+  // knockoffs.
   void compute(const Scalar* const* slopes, Index count) {
     gradients_.resize(count * size_);
     set_.problem.columns.products(slopes, count, gradients_.data(), set_.execution);

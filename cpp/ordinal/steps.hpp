@@ -200,7 +200,7 @@ ORDHINGE_INLINE double backtrack(double start_slope, double end_slope) {
   return std::fmax(0.9 * start_slope / (start_slope - end_slope), 0.1);
 }
 
-// The slides' step towards the best vertex, at iteration 1, 2, ...
+// The classic solver's step towards the best vertex, at iteration 1, 2, ...
 ORDHINGE_INLINE double classic_step(Index iteration) { return 2.0 / double(iteration + 1); }
 
 }  // namespace ordhinge::ordinal

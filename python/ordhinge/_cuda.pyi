@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 from torch import Tensor
 
-from ordhinge.knockoffs.paths import Sweep
+from ordhinge.knockoffs.paths import Paths
 
 def missing(device: int) -> str: ...
 def hinge_scratch(rows: int, features: int) -> int: ...
@@ -32,5 +32,5 @@ def hinge_backward(
     stream: int,
 ) -> None: ...
 def sweep(
-    sweep: Sweep, *, device: int, capacity: int, progress: Callable[[int], None] | None
+    sweep: Paths, *, device: int, capacity: int, progress: Callable[[int], None] | None
 ) -> dict[str, np.ndarray]: ...

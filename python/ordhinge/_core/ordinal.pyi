@@ -3,7 +3,7 @@ from typing import Any
 
 import numpy as np
 
-from ordhinge.knockoffs.paths import Sweep
+from ordhinge.knockoffs.paths import Paths
 from ordhinge.ordinal.problem import Problem
 
 def padded(rows: int) -> int: ...
@@ -31,5 +31,5 @@ def path(
 ) -> dict[str, np.ndarray]: ...
 def entries(problem: Problem, *, min_penalty: float, threads: int) -> dict[str, np.ndarray]: ...
 def sweep(
-    sweep: Sweep, *, threads: int, progress: Callable[[int], None] | None
+    sweep: Paths, *, threads: int, progress: Callable[[int], None] | None
 ) -> dict[str, np.ndarray]: ...

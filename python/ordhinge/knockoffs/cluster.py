@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from ordhinge import __version__
-from ordhinge.knockoffs.paths import Block, Entries, Sweep
+from ordhinge.knockoffs.paths import Block, Entries, Paths
 
 # Blocks for each of the cluster's threads: enough to even out the last ones, and to give work to
 # workers that join late. A GPU needs thousands of paths at a time.
@@ -69,21 +69,21 @@ class _JoblibRunner:
         return run(delayed(task)(self._shared, item) for item in items)
 
 
-def spread(sweep: Sweep, backend: Any, report: Callable[[int], None]) -> Entries:
+def spread(paths: Paths, backend: Any, report: Callable[[int], None]) -> Entries:
     workers: Any
     if type(backend).__name__ == "DaskDistributedBackend":
         from ordhinge.knockoffs.dask_backend import DaskRunner
 
-        workers = DaskRunner(backend, sweep, _WORKER_SECONDS)
+        workers = DaskRunner(backend, paths, _WORKER_SECONDS)
     else:
-        workers = _JoblibRunner(backend, sweep)
-    wanted = workers.threads * _BLOCKS_A_THREAD[sweep.device.partition(":")[0]]
-    blocks = _split(sweep.whole, max(wanted, 1))
+        workers = _JoblibRunner(backend, paths)
+    wanted = workers.threads * _BLOCKS_A_THREAD[paths.device.partition(":")[0]]
+    blocks = _split(paths.whole, max(wanted, 1))
     parts, done = [], 0
     with closing(workers.run(partial(_follow, version=__version__), blocks)) as results:
-        for paths, part in results:
+        for count, part in results:
             parts.append(part)
-            report(done := done + paths)
+            report(done := done + count)
     return Entries.join(parts)
 
 
@@ -94,8 +94,8 @@ def _split(whole: Block, wanted: int) -> list[Block]:
     return [Block(responses, draws) for responses in by_response for draws in by_draw]
 
 
-def _follow(sweep: Sweep, block: Block, version: str) -> tuple[int, Entries]:
+def _follow(paths: Paths, block: Block, version: str) -> tuple[int, Entries]:
     """The number of the block's paths, and their entries."""
     if version != __version__:
         raise ImportError(f"A worker has ordhinge {__version__}, but the client has {version}.")
-    return len(block.responses) * len(block.draws), sweep.follow(block)
+    return len(block.responses) * len(block.draws), paths.follow(block)

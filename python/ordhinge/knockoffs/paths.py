@@ -39,8 +39,8 @@ class Entries(NamedTuple):
 
 
 @dataclass
-class Sweep:
-    """All that the paths share. cpp/ordinal/{sweep,follower}.hpp describe the fields."""
+class Paths:
+    """A sweep's paths, by all that they share. cpp/ordinal/{sweep,follower}.hpp describe that."""
 
     design: np.ndarray
     scales: np.ndarray

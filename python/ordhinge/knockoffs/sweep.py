@@ -10,15 +10,16 @@ import numpy as np
 from ordhinge._backend import core, progress_bar
 from ordhinge.knockoffs import cluster
 from ordhinge.knockoffs.draws import draw_permutations
-from ordhinge.knockoffs.paths import Entries, Sweep
+from ordhinge.knockoffs.paths import Entries, Paths
 from ordhinge.knockoffs.settings import Settings
 
 # The published rules read the whole path, to 1% of its first penalty as in the authors' package.
 _MIN_RATIO = 0.01
-# When columns share a factor, most of them enter before three knockoffs do. In a network, each pair
-# is proposed from both of its ends, so a screening path may also end after this many entries.
+# The default rule only screens, and its paths end when three knockoffs have entered. If the columns
+# share a factor, most of them enter before that. So a network's paths also end after this many
+# entries, which loses little, since either of a pair's two paths can propose it.
 _MOST_SCREENED = 20
-# A published rule's path finds this many entries one by one, plus the root of the number of
+# A published rule's path finds this many entries one by one, plus the square root of the number of
 # variables, and the rest in strides.
 EXACT_ENTRIES = 24
 _EXACT_IN_SELECTION = 128  # entries; a selection has few paths, and reports every statistic
@@ -31,7 +32,7 @@ class Contests:
     path: np.ndarray  # draw * n_responses + response
     variable: np.ndarray  # not counting covariates
     penalty: np.ndarray  # rows x 2: the entries of the variable and its knockoff; 0 for none
-    radius: np.ndarray  # rows x 2: the slides' T; infinite for none
+    radius: np.ndarray  # rows x 2: the path's radius at those entries; infinite for none
     sign: np.ndarray  # of the variable's coefficient on entry
     notes: list[str]  # about paths that ended early
 
@@ -56,7 +57,7 @@ def run_sweep(
     """
     design, _, scales = core.ordinal.standardize(matrix, single=True, threads=settings.threads)
     limits = _limits(settings, len(labels), matrix.shape[1] - n_covariates)
-    sweep = Sweep(
+    paths = Paths(
         design,
         scales,
         n_covariates,
@@ -70,9 +71,9 @@ def run_sweep(
     total = len(labels) * settings.n_draws
     with progress_bar(total, "path", settings.progress) as report:
         if backend := cluster.active_backend():
-            found = cluster.spread(sweep, backend, report)
+            found = cluster.spread(paths, backend, report)
         else:
-            found = sweep.follow(sweep.whole, settings.threads, report)
+            found = paths.follow(paths.whole, settings.threads, report)
     if settings.max_entries is None:
         found = found._replace(cut_short=found.cut_short[:0])
     return _pair_up(found, n_covariates, matrix.shape[1] - n_covariates, total)

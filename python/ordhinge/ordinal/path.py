@@ -79,7 +79,7 @@ class LassoPath:
 
     @property
     def entry_radius(self) -> Any:
-        """The slides' T: the exact radius at which each term first enters, or infinity."""
+        """The exact radius at which each term first enters, or infinity. Karmann calls it T."""
         return like_input(self._entries.locate()[1], self.coef)
 
     def to_frame(self) -> Any:
@@ -189,7 +189,7 @@ def lasso_path(
     """
     check_choice(solver, "solver", ("corrective", "classic"))
     if solver == "classic" and l1_ratio != 1:
-        raise ValueError("solver='classic' is the slides' lasso, and needs l1_ratio=1.")
+        raise ValueError("solver='classic' fits only the lasso, and needs l1_ratio=1.")
     if penalties is not None and radii is not None:
         raise ValueError("Give penalties or radii, not both.")
     if radii is not None and l1_ratio == 0:
@@ -237,7 +237,7 @@ def lasso_path(
         "threads": threads,
     }
     if solver == "classic" and (radii is None or max_entries is not None):
-        # The slides' iteration knows neither penalties nor entries, only radii.
+        # The classic solver knows neither penalties nor entries, only radii.
         guide = core.ordinal.path(problem, **options, tolerance=1e-8)
         options["radii"] = np.sort(_radii(guide["coef"], problem)).tolist()
     with progress_bar(total, "point", progress) as report:
