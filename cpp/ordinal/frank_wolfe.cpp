@@ -75,7 +75,10 @@ bool FrankWolfe<Scalar>::add_vertices(double penalty, double tolerance) {
     // A vertex that adds so little to the error is not worth a column of the Hessian.
     if (std::max(excess, relative * radius) > tolerance / 4) vertices_.emplace_back(-relative, i);
   }
-  const std::size_t most = std::max<Index>(16, set.active / 2);
+  // A lasso has at most a variable for each row, and any beyond that must be dropped one by one.
+  const bool lasso = !vertices_.empty() && set[vertices_[0].second].l2 == 0;
+  const Index room = lasso ? set.score.size() + set.thresholds - set.active : set.active;
+  const std::size_t most = std::max<Index>(16, std::min(set.active, room) / 2);
   if (vertices_.size() > most) {
     std::nth_element(vertices_.begin(), vertices_.begin() + most, vertices_.end());
     vertices_.resize(most);
