@@ -101,6 +101,8 @@ def test_strides_find_the_exact_entries(device, n, p, n_classes, covariates, cor
     exact = replace(sweep, exact_entries=0, device="cpu")
     found, expected = (s.follow(s.whole) for s in (sweep, exact))
     assert len(found.failed) == len(found.handed_back) == 0
+    fallback = replace(sweep, stride_rounds=0, device="cpu").follow(sweep.whole)
+    assert not np.array_equal(found.penalty, fallback.penalty)
     assert (np.diff(found.penalty) <= 0).all() and len(found.column) > 15
     assert len(np.setxor1d(found.column, expected.column)) <= 1
     both = np.intersect1d(found.column, expected.column)
@@ -108,7 +110,7 @@ def test_strides_find_the_exact_entries(device, n, p, n_classes, covariates, cor
         name: abs(dense(sweep, found, name)[0, both] - dense(sweep, expected, name)[0, both])
         for name in ("penalty", "radius", "sign")
     }
-    assert 0 < np.quantile(error["penalty"], 0.9) < 0.005 * expected.penalty[0]
+    assert np.quantile(error["penalty"], 0.9) < 0.005 * expected.penalty[0]
     assert error["penalty"].max() < 0.02 * expected.penalty[0]
     assert np.median(error["radius"]) < 0.002 * expected.radius[-1] and not error["sign"].any()
 
