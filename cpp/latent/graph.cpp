@@ -124,7 +124,8 @@ void Graph::redraw(Pair& pair, Random& random) {
   const double odds = odds_ * taste(i, first.size() - pair.linked) *
                       taste(j, second.size() - pair.linked) *
                       slab_.bayes_factor(evidence.estimate, evidence.precision, parts);
-  pair.chance = fixed() ? 1 : float(odds / (1 + odds));
+  // A pair that has fewer occasions to be linked gets better odds at each, so it is linked as often.
+  pair.chance = fixed() ? 1 : float(odds / (pair.attention + odds));
   pair.z = evidence.estimate * std::sqrt(evidence.precision);
   const float slopes =
       forward.product * backward.product / (forward.predictor * backward.predictor);
@@ -139,7 +140,11 @@ void Graph::redraw_edges(Random& random) {
   const Index count = Index(pairs_.size()), start = random.below(count);
   for (Index k = 0; k < count; ++k) {
     Pair& pair = pairs_[k + start < count ? k + start : k + start - count];
-    redraw(pair, random);
+    if (pair.linked || pair.attention == 1 || random.uniform() < pair.attention) {
+      redraw(pair, random);
+    } else {
+      pair.chance = 0;
+    }
     pair.recent += 0.1f * (pair.chance - pair.recent);
   }
   learn_priors(random);

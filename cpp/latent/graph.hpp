@@ -29,6 +29,7 @@ struct Pair {
   float recent = 0;       // a running mean of that
   float correlation = 0;  // the partial correlation, if it is linked
   float z = 0;
+  float attention = 1;  // the share of the sweeps that visit it while it is unlinked
 };
 
 // An offer to move an edge of `node` from a neighbour to one of that neighbour's neighbours.
@@ -50,6 +51,12 @@ class Graph {
 
   // Redraws each candidate's edge given the others, and then the priors.
   void redraw_edges(Random& random);
+
+  // Sets how often a candidate is visited, from its probability so far. Most are hopeless, and are
+  // seldom worth the arithmetic.
+  void attend(Index place, float probability) {
+    pairs_[place].attention = std::min(1 / 16.f + 3 * std::sqrt(probability), 1.f);
+  }
 
   // Some rows may vary more than others, in all columns at once. They then hold more than their
   // share of every product, and the rows count for less. This measures by how much.

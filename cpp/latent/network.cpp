@@ -36,6 +36,12 @@ struct Recorded {
     }
   }
 
+  void attend(Index sweeps) {
+    for (Index k = 0; k < Index(pairs.size()); ++k) {
+      chain.structure.graph.attend(k, float(pairs[k].probability) / float(sweeps));
+    }
+  }
+
   // The factors turn from sweep to sweep, so they are first turned towards `reference`.
   void record_factors(const Eigen::MatrixXf& reference) {
     const Factors& drawn = chain.structure.factors;
@@ -144,6 +150,7 @@ NetworkFit fit_network(const Problem& problem, const std::vector<Proposal>& prop
         chains[c].record_pairs();
         chains[c].record_degrees();
         if (sweep % kRecordEvery == 0) chains[c].record_factors(reference);
+        if ((sweep + 1) % kRecordEvery == 0) chains[c].attend(fit.sweeps + sweep + 1);
         execution.advance();
         execution.check();
       }
