@@ -7,18 +7,19 @@ void Structure::refit(const Columns& latent, Random& random) {
   graph.fit(factors.freedom());
 }
 
-void Structure::redraw(const Columns& latent, Random& random, bool edges) {
+void Structure::redraw(const Columns& latent, Random& random) {
   factors.draw_scores(graph, random);
   refit(latent, random);
-  if (edges) graph.redraw_edges(random);
+  graph.redraw_edges(random);
 }
 
-Chain::Chain(const Problem& problem, Random seed)
+Chain::Chain(const Problem& problem, const Columns& hidden, Random seed)
     : structure{Factors(problem.rows, Index(problem.columns.size()), problem.covariates,
-                        problem.first_depths, problem.first_factors),
+                        problem.first_depths, hidden),
                 Graph(problem.rows, Index(problem.columns.size()), problem.graph)},
       random(seed),
       problem_(&problem),
+      held_(hidden.count() ? 14 : 0),
       dropouts_(problem.dropouts),
       latent_(problem.rows, structure.graph.size()),
       scratch_(problem.rows, 4) {
@@ -37,6 +38,12 @@ void Chain::set_factors(const Factors& factors) {
   structure.factors = factors;
   set_depth_loadings();
   structure.refit(latent_, random);
+}
+
+void Chain::restart(const Factors& factors) {
+  Columns hidden(problem_->rows, factors.hidden());
+  hidden.matrix() = factors.hidden_scores();
+  *this = Chain(*problem_, hidden, random);
 }
 
 void Chain::set_depth_loadings() {
@@ -196,7 +203,9 @@ void Chain::sweep(bool warming) {
   if (sweeps_++ % (warming ? 8 : 40) == 2) fit_thresholds(), structure.graph.weigh_rows();
   for (Index j = 0; j < latent_.count(); ++j) draw_latent(j);
   if (warming) smoothed_.matrix() += 0.15f * (latent_.matrix() - smoothed_.matrix());
-  structure.redraw(latent_, random, !(warming && structure.graph.fixed()));
+  if (sweeps_ > held_) structure.factors.draw_scores(structure.graph, random);
+  structure.refit(latent_, random);
+  if (!(warming && structure.graph.fixed())) structure.graph.redraw_edges(random);
 }
 
 void Chain::warm_up(Index sweeps, Execution& execution) {

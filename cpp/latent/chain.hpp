@@ -30,12 +30,12 @@ struct Structure {
   void refit(const Columns& latent, Random& random);
 
   // Draws the factors first, and the edges afterwards.
-  void redraw(const Columns& latent, Random& random, bool edges = true);
+  void redraw(const Columns& latent, Random& random);
 };
 
 class Chain {
  public:
-  Chain(const Problem& problem, Random seed);
+  Chain(const Problem& problem, Random seed) : Chain(problem, problem.first_factors, seed) {}
 
   // Redraws everything once. The thresholds follow now and then, and more often while `warming`.
   void sweep(bool warming);
@@ -51,6 +51,9 @@ class Chain {
 
   void set_factors(const Factors& factors);
 
+  // Starts again, with no edges and with the hidden ones of these factors.
+  void restart(const Factors& factors);
+
   const Columns& latent() const { return latent_; }      // whitened
   const Columns& smoothed() const { return smoothed_; }  // its running mean, while warming
   const std::vector<float>& dropouts() const { return dropouts_; }
@@ -59,6 +62,7 @@ class Chain {
   Random random;
 
  private:
+  Chain(const Problem& problem, const Columns& hidden, Random seed);
   float marginal_mean(Index j, float* mean) const;
   void fit_thresholds();
   void set_depth_loadings();
@@ -67,6 +71,9 @@ class Chain {
                float* mean);
 
   const Problem* problem_;
+  // The first factors stay for this many sweeps, until there is a graph. Without one they would
+  // turn into the principal components.
+  Index held_;
   std::vector<float> dropouts_;
   std::vector<Observation> observations_;
   Columns latent_, smoothed_, scratch_;

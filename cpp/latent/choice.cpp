@@ -50,21 +50,30 @@ Prominence prominence(const Graph& graph, const VectorXf& component, double free
 
 // The combination of factors that moves the variables least, if it gives the usual pair no
 // correlation that the samples could show, and clearly moves only a handful, which edges can link.
-std::optional<VectorXf> faint_factor(const Factors& factors, Index variables) {
+std::optional<VectorXf> faint_factor(const Factors& factors, const Graph& graph) {
+  const Index variables = graph.variables();
   const Eigen::MatrixXf loadings = factors.hidden_loadings().leftCols(variables);
   const Eigen::SelfAdjointEigenSolver<Eigen::MatrixXf> eigen(
       Eigen::MatrixXf(loadings * loadings.transpose()));
   const VectorXf weakest = eigen.eigenvectors().col(0);
+  // For each variable, the z of the correlation that the factor gives it with another like it, and
+  // the same once the other factors are adjusted for.
   const Eigen::ArrayXf z =
       (loadings.transpose() * weakest).array().square() * float(std::sqrt(factors.freedom()));
-  if (z.mean() < 0.75f && double((z > 2.5f).count()) < std::sqrt(double(variables))) return weakest;
+  const Eigen::ArrayXf adjusted =
+      z * float(factors.freedom()) / Eigen::Map<const Eigen::ArrayXf>(graph.squares(), variables);
+  const bool handful = double((adjusted > 5).count()) < std::sqrt(double(variables));
+  if (z.mean() < 0.75f && adjusted.mean() < 1.05f && handful) return weakest;
   return {};
 }
 
 class Trials {
  public:
   Trials(Chain& chain, Execution& execution)
-      : random_(chain.random), execution_(execution), best_(chain.stand_ins(scores_)) {
+      : random_(chain.random),
+        execution_(execution),
+        best_(chain.stand_ins(scores_)),
+        effort_(int(std::clamp<Index>(300 / scores_.count(), 1, 6))) {
     best_.refit(scores_, random_);
   }
 
@@ -75,7 +84,7 @@ class Trials {
   void climb(Index least, Index most) {
     constexpr Prominence kSure{2.5, 80};  // too much for any sparse graph
     Structure bare = best_;
-    for (Index misses = 0, next = 0; misses < 2;) {
+    for (Index misses = 0, next = 0; misses < 2 + effort_ / 3;) {
       const Index k = bare.factors.hidden();
       const VectorXf component = leading_component(bare.graph, false, random_);
       const auto [height, breadth] =
@@ -84,7 +93,8 @@ class Trials {
       const bool last = k >= most || (k >= least && height < 1);
       if (k >= least && (k >= next || last)) {
         Structure trial = bare;
-        misses = wins(trial, 12) ? 0 : misses + 1;
+        grow_edges(trial);
+        misses = wins(trial) ? 0 : misses + 1;
         next = k + 1 + k / 3;
       }
       if (last) break;
@@ -97,7 +107,7 @@ class Trials {
   bool adds() {
     Structure trial = best_;
     trial.factors.add(leading_component(best_.graph, true, random_).data());
-    return wins(trial, 8);
+    return wins(trial);
   }
 
   // The factor that is most like a single variable, or else the weakest.
@@ -107,7 +117,7 @@ class Trials {
       Structure trial = best_;
       trial.factors.remove(weakest ? VectorXf(VectorXf::Unit(k, k - 1))
                                    : best_.factors.most_local(best_.graph).combination);
-      if (wins(trial, 8)) return true;
+      if (wins(trial)) return true;
     }
     return false;
   }
@@ -118,6 +128,7 @@ class Trials {
       best_.factors.add(leading_component(best_.graph, false, random_).data());
       best_.refit(scores_, random_);
     }
+    if (count) grow_edges(best_);
   }
 
   Choice result() const {
@@ -126,16 +137,35 @@ class Trials {
   }
 
  private:
-  // Gives the trial some sweeps to adapt, and keeps it if its evidence is then the best.
-  bool wins(Structure& trial, int adapting) {
-    constexpr int kScored = 4;
+  // Lets the edges in gradually, the strongest first. The factors then turn away from what a few
+  // strong edges explain, before many weak edges can take up what the factors should.
+  void grow_edges(Structure& trial) {
+    constexpr double kFirst = 0.5;
+    const double last = 2 / std::sqrt(trial.factors.freedom());
+    const int sweeps = 8 * effort_;
     trial.refit(scores_, random_);
+    for (int sweep = 0; sweep < sweeps; ++sweep) {
+      trial.graph.floor = float(kFirst * std::pow(last / kFirst, double(sweep) / sweeps));
+      step(trial, sweep % 4 == 0);
+    }
+    trial.graph.floor = 0;
+  }
+
+  void step(Structure& trial, bool scans) {
+    if (scans) scan_pairs(trial.graph, trial.graph, execution_);
+    trial.redraw(scores_, random_);
+    execution_.check();
+  }
+
+  // Gives the trial some sweeps to adapt, and keeps it if its evidence is then the best.
+  bool wins(Structure& trial) {
+    const int scored = 2 + 2 * effort_;
+    trial.refit(scores_, random_);
+    for (int sweep = 0; sweep < 8 * effort_; ++sweep) step(trial, sweep % 4 == 0);
     double evidence = 0;
-    for (int sweep = 0; sweep < adapting + kScored; ++sweep) {
-      if (sweep < adapting && sweep % 4 == 0) scan_pairs(trial.graph, trial.graph, execution_);
-      trial.redraw(scores_, random_);
-      if (sweep >= adapting) evidence += log_evidence(trial.factors, trial.graph) / kScored;
-      execution_.check();
+    for (int sweep = 0; sweep < scored; ++sweep) {
+      step(trial, false);
+      evidence += log_evidence(trial.factors, trial.graph) / scored;
     }
     if (!(evidence > evidence_)) return false;
     best_ = std::move(trial), evidence_ = evidence;
@@ -146,6 +176,7 @@ class Trials {
   Execution& execution_;
   Columns scores_;
   Structure best_;
+  int effort_;  // with few variables, factors are harder to tell from edges, and sweeps are cheap
   double evidence_ = -kInfinity;
   Index least_ = 0;
 };
@@ -167,18 +198,30 @@ Choice choose_factors(const Problem& problem, Index least, Index most, Execution
 }
 
 void drop_false_factors(Chain& chain, Execution& execution) {
-  constexpr float kMostShare = 0.55f;  // of what is known of a factor, from one variable
+  // A variable is a hub, or is suspected of it, if it gives this much more than its part of all
+  // that is known of a factor.
+  constexpr float kHub = 0.5f, kSuspect = 0.2f;
+  int patience = 2;
   while (chain.structure.factors.hidden() > 0) {
     Factors factors = chain.structure.factors;
     const Factors::Local local = factors.most_local(chain.structure.graph);
-    if (local.share > kMostShare) {
+    // The shares of all variables sum to about the number of factors, so with few variables some
+    // are large anyway.
+    const float excess =
+        local.share - 1.5f * float(factors.hidden()) / float(chain.structure.graph.variables());
+    if (excess > kHub) {
       factors.remove(local.combination);
-    } else if (const auto faint = faint_factor(factors, chain.structure.graph.variables())) {
+      chain.restart(factors);  // the depth and the edges have leant on it, and would not recover
+      chain.warm_up(8, execution);
+    } else if (const auto faint = faint_factor(factors, chain.structure.graph)) {
       factors.remove(*faint);
+      chain.set_factors(factors);
+    } else if (excess > kSuspect && patience-- > 0) {
+      chain.warm_up(7, execution);  // a factor turns into its hub slowly
+      continue;
     } else {
       return;
     }
-    chain.set_factors(factors);
     for (int round = 0; round < 3; ++round) {
       scan_smoothed(chain, execution);
       chain.warm_up(7, execution);

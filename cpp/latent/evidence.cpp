@@ -10,6 +10,9 @@ constexpr Index kMostParents = 12;
 // No real table follows the model exactly, and what it misses grows with its size. So a factor must
 // win by this much for each cell, and by more than the evidence varies from draw to draw.
 constexpr double kMarginPerCell = 1e-3, kLeastMargin = 10;
+// A dense enough graph can stand in for any factors, so its edges get no cheaper beyond this share
+// of the pairs.
+constexpr double kMostDensity = 0.125;
 
 // Each variable's place in a maximum cardinality search that starts from the hubs. In that order, a
 // tree's likelihood is exactly the product of the regressions on earlier neighbours.
@@ -44,7 +47,8 @@ double log_prior(const Graph& graph) {
     best = std::max(best, sum + p * shape * std::log(shape) -
                               (p * shape + 2 * edges) * std::log(shape + 2 * edges / p));
   }
-  return best + edges * (1 + std::log((edges + 0.5) / (p * p / 2))) - graph.price_of_sizes();
+  const double density = std::min((edges + 0.5) / (p * p / 2), kMostDensity);
+  return best + edges * (1 + std::log(density)) - graph.price_of_sizes();
 }
 
 }  // namespace

@@ -120,11 +120,17 @@ void Graph::redraw(Pair& pair, Random& random) {
     backward = second.outside(values, squares_.data(), i, ji);
   }
   const Evidence evidence = weigh(pair, forward, backward);
+  if (std::fabs(evidence.estimate) < floor) {
+    pair.chance = 0;
+    if (set_link(pair, false)) fit_node(i), fit_node(j);
+    return;
+  }
   Slab::Parts parts;
   const double odds = odds_ * taste(i, first.size() - pair.linked) *
                       taste(j, second.size() - pair.linked) *
                       slab_.bayes_factor(evidence.estimate, evidence.precision, parts);
-  // A pair that has fewer occasions to be linked gets better odds at each, so it is linked as often.
+  // A pair that has fewer occasions to be linked gets better odds at each, so it is linked as
+  // often.
   pair.chance = fixed() ? 1 : float(odds / (pair.attention + odds));
   pair.z = evidence.estimate * std::sqrt(evidence.precision);
   const float slopes =

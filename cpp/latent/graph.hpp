@@ -46,6 +46,8 @@ class Graph {
   // The latent values less their means, whitened. Call `fit` after changing them.
   Columns values;
 
+  float floor = 0;  // no pair is linked whose partial correlation seems smaller
+
   // Fits every node, to values that have this many degrees of freedom.
   void fit(double freedom);
 
