@@ -24,6 +24,7 @@ MODULES = (
     "mars_speed",
     "mars_tables",
     "width",
+    "width_models",
     "gpu",
     "realistic",
     "discoveries",

@@ -1,60 +1,43 @@
-"""Every feature through every interface, on inputs from tiny to large and on awkward ones."""
+"""Paths, networks and selection through every interface, from tiny inputs to awkward ones."""
 
-import subprocess
-import sys
 import warnings
-from collections.abc import Callable, Iterator
-from contextlib import suppress
+from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import numpy as np
 import pandas as pd
 
+import communities
 import ordhinge as oh
-from problems import regression
-from results import Exhibit, duration
-from timing import Missing, best_time, need
+from results import Exhibit
+from shapes import ABOUT_SHAPES, Cases, command, time_by_shape, time_by_size
+from timing import need
 
-TITLE = "Every interface"
-SHAPES = {
-    "tiny": (40, 5, 3),
-    "usual": (500, 50, 3),
-    "10x rows": (5000, 50, 3),
-    "10x columns": (500, 500, 3),
-    "30 classes": (500, 50, 30),
-    "correlated": (500, 50, 3, 0.9),
-    "90% zeros": (500, 50, 3, 0, 0.9),
-}
-Cases = Iterator[tuple[str, Callable[[], object]]]
+TITLE = "Every interface: paths, networks and selection"
 
 
 def run(quick: bool) -> Iterator[Exhibit]:
-    table: dict[str, dict[str, str]] = {}
-    for shape in list(SHAPES)[: 1 if quick else None]:
-        X, y = regression(*SHAPES[shape])
-        with TemporaryDirectory() as folder, warnings.catch_warnings(action="ignore"):
-            for cases in (
-                functions(X, y),
-                estimators(X, y),
-                tensors(X, y),
-                files(X, y, Path(folder)),
-            ):
-                with suppress(Missing):
-                    for name, work in cases:
-                        seconds, _ = best_time(work, budget=0 if quick else 0.4)
-                        table.setdefault(name, {})[shape] = duration(seconds)
-    yield Exhibit(
-        "Time by shape of the input",
-        "One thread. Tiny is 40 x 5 and usual is 500 x 50, with three classes; each other column "
-        "changes the usual in one way. Correlated columns have correlation 0.9. Commands include "
-        "starting Python, reading the file, and writing tables and plots.",
-        pd.DataFrame(table).T.reset_index(names="work"),
-    )
+    def kinds(X: np.ndarray, y: np.ndarray, folder: Path) -> list[Cases]:
+        fits = [paths(X, y), networks(X), selections(X, y)]
+        return fits if quick else [*fits, tensors(X, y), files(X, y, folder)]
+
+    with warnings.catch_warnings(action="ignore"):
+        yield Exhibit(
+            "Time by shape of the input",
+            f"{ABOUT_SHAPES} Groups have four rows.",
+            time_by_shape(kinds, quick),
+        )
+        yield Exhibit(
+            "Time and memory at ten times the size",
+            "One run on one thread, on simulated reads with a hidden gradient. 1x is 400 samples "
+            "of 200 taxa, and 10x has ten times the samples or the taxa. Groups have ten rows. "
+            "Memory is the rise of the peak resident size.",
+            time_by_size([more_samples, more_taxa], quick),
+        )
 
 
-def functions(X: np.ndarray, y: np.ndarray) -> Cases:
+def paths(X: np.ndarray, y: np.ndarray) -> Cases:
     path = partial(oh.lasso_path, X, y)
     yield "`lasso_path`", path
     yield "`lasso_path` with entry points", lambda: path().entry_penalty
@@ -62,42 +45,63 @@ def functions(X: np.ndarray, y: np.ndarray) -> Cases:
     yield "`lasso_path`, 20 radii", partial(path, radii=np.linspace(0.1, 5, 20))
     yield "`lasso_path`, probit", partial(path, link="probit")
     yield "`lasso_path`, ridge", partial(path, l1_ratio=0)
-    yield "`infer_network`", partial(oh.infer_network, X, normalize="none")
-    yield "`infer_network`, gaps", partial(oh.infer_network, X, normalize="none", rule="gaps")
 
 
-def estimators(X: np.ndarray, y: np.ndarray) -> Cases:
-    frame = pd.DataFrame(X).add_prefix("v")
-    few = frame.iloc[:, : len(y) // 5]  # or there is no maximum
-    exact, mars = oh.OrdinalLasso(penalty=0), oh.NNMARSClassifier()
-    yield "`KnockoffSelector`", partial(oh.KnockoffSelector().fit, frame, y)
-    yield "`OrdinalLasso`", partial(oh.OrdinalLasso().fit, frame, y)
-    yield "`OrdinalLasso(penalty=0)`, summary", lambda: exact.fit(few, y).summary()
-    yield "`OrdinalLasso.predict_proba`", partial(exact.predict_proba, few)
-    yield "`OrdinalLassoCV`", partial(oh.OrdinalLassoCV().fit, frame, y)
-    yield "`NNMARSClassifier`", partial(mars.fit, frame, y)
-    yield "`NNMARSClassifier.predict_proba`", partial(mars.predict_proba, frame)
+def networks(X: np.ndarray) -> Cases:
+    infer, rows = partial(oh.infer_network, normalize="none"), np.arange(len(X))
+    yield "`infer_network`", partial(infer, X)
+    yield "`infer_network`, groups", partial(infer, X, groups=rows // 4)
+    yield "`infer_network`, 10% blanks", partial(infer, _with_blanks(X))
+    yield "`infer_network`, gaps", partial(infer, X, rule="gaps")
+    yield "`compare_networks`", partial(oh.compare_networks, X, by=rows % 2, normalize="none")
+
+
+def selections(X: np.ndarray, y: np.ndarray) -> Cases:
+    fit, frame = oh.KnockoffSelector().fit, pd.DataFrame(X).add_prefix("v")
+    yield "`KnockoffSelector`", partial(fit, frame, y)
+    yield "`KnockoffSelector`, groups", partial(fit, frame, y, groups=np.arange(len(y)) // 4)
+    yield "`KnockoffSelector`, 10% blanks", partial(fit, _with_blanks(X), y)
+    yield "`KnockoffSelector`, gaps", partial(oh.KnockoffSelector(rule="gaps").fit, frame, y)
 
 
 def tensors(X: np.ndarray, y: np.ndarray) -> Cases:
     torch = need("torch")
     x, target = torch.tensor(X, dtype=torch.float32), torch.tensor(y)
-    module = oh.torch.NNMARS(X.shape[1], y.max() + 1)
     yield "torch: `lasso_path`", partial(oh.lasso_path, x, target)
-    yield "torch: `HingePair`, both ways", lambda: module.hinges(x).sum().backward()
-    yield "torch: `NNMARS.loss`, both ways", lambda: module.loss(x, target).backward()
+    yield "torch: `infer_network`", partial(oh.infer_network, x, normalize="none")
+    yield "torch: `KnockoffSelector`", partial(oh.KnockoffSelector().fit, x, target)
 
 
 def files(X: np.ndarray, y: np.ndarray, folder: Path) -> Cases:
-    file = folder / "table.csv"
-    pd.DataFrame(X).add_prefix("v").assign(y=y).to_csv(file, index=False, float_format="%.5f")
-
-    def command(name: str, *words: object) -> tuple[str, Callable[[], object]]:
-        line = [sys.executable, "-m", "ordhinge", name, *words, "--out", folder / name]
-        return f"`ordhinge {name}`", partial(subprocess.run, line, check=True, capture_output=True)
-
+    file, half = folder / "table.csv", np.arange(len(y)) % 2
+    table = pd.DataFrame(X).add_prefix("v").assign(y=y, half=half)
+    table.to_csv(file, index=False, float_format="%.5f")
     yield "`read_table`", partial(oh.read_table, file)
-    yield command("network", file, "--normalize", "none")
-    for name in "select", "ordinal", "mars":
-        yield command(name, file, "--target", "y")
-    yield command("predict", folder / "ordinal", file)
+    yield command(folder, "network", file, "--normalize", "none", "--exclude", "y", "half")
+    yield command(folder, "compare", file, "--normalize", "none", "--exclude", "y", "--by", "half")
+    yield command(folder, "select", file, "--target", "y", "--exclude", "half")
+
+
+def more_samples(times: float) -> Cases:
+    return reads("Samples", max(int(400 * times), 40), 200 if times >= 1 else 20)
+
+
+def more_taxa(times: float) -> Cases:
+    return reads("Taxa", 400 if times >= 1 else 40, int(200 * times))
+
+
+def reads(label: str, n: int, p: int) -> Cases:
+    table = pd.DataFrame(communities.problem("one gradient", 0, n, p)[0]).add_prefix("taxon")
+    rng, rows = np.random.default_rng(0), np.arange(n)
+    y = np.log1p(table.iloc[:, :5]).sum(axis=1).add(rng.logistic(size=n)).rank() * 3 // (n + 1)
+    halves = {"a": table.iloc[:, : p // 2], "b": table.iloc[:, p // 2 :]}
+    yield f"{label}: network", partial(oh.infer_network, table)
+    yield f"{label}: network, groups", partial(oh.infer_network, table, groups=rows // 10)
+    yield f"{label}: network, two tables", partial(oh.infer_network, halves)
+    yield f"{label}: comparison", partial(oh.compare_networks, table, by=rows % 2)
+    yield f"{label}: selection", partial(oh.KnockoffSelector().fit, table, y)
+    yield f"{label}: selection, groups", partial(oh.KnockoffSelector().fit, table, y, rows // 10)
+
+
+def _with_blanks(X: np.ndarray) -> np.ndarray:
+    return np.where(np.random.default_rng(0).random(X.shape) < 0.1, np.nan, X)

@@ -1,13 +1,9 @@
 """Ordinal regression and NN-MARS through every interface, from tiny inputs to awkward ones."""
 
-import subprocess
-import sys
 import warnings
-from collections.abc import Callable, Iterator
-from contextlib import suppress
+from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import numpy as np
 import pandas as pd
@@ -15,12 +11,11 @@ from scipy import sparse
 
 import ordhinge as oh
 from problems import regression
-from results import Exhibit, duration
-from timing import Missing, best_time, extra_memory, need
-from width import SHAPES
+from results import Exhibit
+from shapes import ABOUT_SHAPES, Cases, command, time_by_shape, time_by_size
+from timing import need
 
 TITLE = "Every interface: ordinal regression and NN-MARS"
-Cases = Iterator[tuple[str, Callable[[], object]]]
 _RICH = {"n_pairs": "auto", "interactions": "auto"}
 
 
@@ -31,43 +26,27 @@ def run(quick: bool) -> Iterator[Exhibit]:
 
 
 def by_shape(quick: bool) -> Exhibit:
-    table: dict[str, dict[str, str]] = {}
-    for shape in list(SHAPES)[: 1 if quick else None]:
-        X, y = regression(*SHAPES[shape])
+    def kinds(X: np.ndarray, y: np.ndarray, folder: Path) -> list[Cases]:
         frame = pd.DataFrame(X).add_prefix("v")
-        with TemporaryDirectory() as folder:
-            kinds = [ordinal_fits(frame, y), inference(frame, y), mars(frame, y)]
-            kinds += [] if quick else [tensors(X, y), commands(frame, y, Path(folder))]
-            for cases in kinds:
-                with suppress(Missing):
-                    for name, work in cases:
-                        seconds, _ = best_time(work, budget=0 if quick else 0.05)
-                        table.setdefault(name, {})[shape] = duration(seconds)
+        fits = [ordinal_fits(frame, y), inference(frame, y), mars(frame, y)]
+        return fits if quick else [*fits, tensors(X, y), commands(frame, y, folder)]
+
     return Exhibit(
         "Models: time by shape of the input",
-        "One thread. Tiny is 40 x 5 and usual is 500 x 50, with three classes; each other column "
-        "changes the usual in one way. Correlated columns have correlation 0.9. Fits with no "
-        "penalty take at most one column for every five rows, and groups have four rows. Commands "
-        "include starting Python, reading the file, and writing tables and plots.",
-        pd.DataFrame(table).T.reset_index(names="work"),
+        f"{ABOUT_SHAPES} Fits with no penalty take at most one column for every five rows, and "
+        "groups have four rows.",
+        time_by_shape(kinds, quick),
     )
 
 
 def by_size(quick: bool) -> Exhibit:
-    table: dict[str, dict[str, str]] = {}
-    for label, times in {"1x": 0.1}.items() if quick else {"1x": 1, "10x": 10}.items():
-        for cases in many_groups, many_levels, many_values, sparse_columns:
-            for name, work in cases(times):
-                seconds, memory = _measure(work)
-                row = {f"time, {label}": duration(seconds), f"MB, {label}": f"{memory / 1e6:,.0f}"}
-                table.setdefault(name, {}).update(row)
     return Exhibit(
         "Models: time and memory at ten times the size",
         "One run on one thread. At 1x, Groups has 2,000 groups of four rows, Levels has a factor "
         "of 30 levels in 5,000 rows, and Values has 5,000 distinct outcomes; each has ten columns "
         "of numbers. Sparse is 2,000 x 2,000, with 1% filled. At 10x there are ten times the "
         "groups, levels, values or columns. Memory is the rise of the peak resident size.",
-        pd.DataFrame(table).T.reset_index(names="work"),
+        time_by_size([many_groups, many_levels, many_values, sparse_columns], quick),
     )
 
 
@@ -129,13 +108,9 @@ def tensors(X: np.ndarray, y: np.ndarray) -> Cases:
 def commands(X: pd.DataFrame, y: np.ndarray, folder: Path) -> Cases:
     file = folder / "table.csv"
     X.assign(y=y).to_csv(file, index=False, float_format="%.5f")
-    for name, *words in (
-        ("ordinal", file, "--target", "y"),
-        ("mars", file, "--target", "y"),
-        ("predict", folder / "ordinal", file),
-    ):
-        line = [sys.executable, "-m", "ordhinge", name, *words, "--out", folder / name]
-        yield f"`ordhinge {name}`", partial(subprocess.run, line, check=True, capture_output=True)
+    for name in "ordinal", "mars":
+        yield command(folder, name, file, "--target", "y")
+    yield command(folder, "predict", folder / "ordinal", file)
 
 
 def many_groups(times: float) -> Cases:
@@ -183,13 +158,6 @@ def sparse_columns(times: float) -> Cases:
         "`OrdinalRegressor`": oh.OrdinalRegressor(penalty=0.04),
     }.items():
         yield f"Sparse: {name}", partial(model.fit, X, y)
-
-
-def _measure(work: Callable[[], object]) -> tuple[float, float]:
-    """The seconds and the extra bytes of one run."""
-    seconds: list[float] = []
-    memory = extra_memory(lambda: seconds.append(best_time(work, budget=0)[0]))
-    return seconds[0], memory
 
 
 def _few(X: pd.DataFrame) -> pd.DataFrame:

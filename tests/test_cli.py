@@ -111,3 +111,21 @@ def test_help_loads_no_heavy_library():
     command = [sys.executable, "-X", "importtime", "-m", "ordhinge", "--help"]
     done = subprocess.run(command, capture_output=True, text=True, check=True)
     assert "network" in done.stdout and "numpy" not in done.stderr
+
+
+def test_a_subject_column_in_the_metadata_is_taken_for_groups(run):
+    """Fifteen subjects' own levels link independent variables, unless they are groups."""
+    rng, subject = np.random.default_rng(0), np.arange(300) // 20
+    values = rng.normal(size=(300, 12)) + rng.normal(size=(15, 12))[subject]
+    table = pd.DataFrame(values, [f"s{k}" for k in range(300)]).add_prefix("v")
+    facts = pd.DataFrame({"subject": subject, "y": subject % 2}, table.index)
+    table.rename_axis("sample").to_csv("table.csv")
+    facts.rename_axis("sample").to_csv("facts.csv")
+    named = oh.infer_network(table, groups=facts["subject"])
+    assert oh.infer_network(table, metadata=facts).pairs.equals(named.pairs)
+    assert named.edges.empty and len(oh.infer_network(table, metadata=facts, groups=False).edges)
+    files = "table.csv --metadata facts.csv"
+    for words in f"network {files} --out a", f"select {files} --target y --out b":
+        assert "15 groups" in run(words)
+        assert "15 groups" not in run(f"{words} --independent")
+        assert "15 groups" not in run(f"{words} --rule gaps")

@@ -69,7 +69,6 @@ def test_where(samples):
         assert found.X.to_dict("index") == {"b": {"Otu1": 3, "Otu2": 4}}
     found = samples("survey.csv", "--where", "town=A", "--where", "id=2", "--where", "id=1")
     assert found.X.columns.tolist() == ["q1", "q2", "age"] and found.X.index.tolist() == ["1", "2"]
-    assert found.repeated_id is None and samples("survey.csv").repeated_id == "id"
 
 
 def test_levels(samples):

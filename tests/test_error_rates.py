@@ -41,6 +41,23 @@ def test_many_samples_of_few_taxa_do_not_turn_compositionality_into_edges():
     assert scores["false_share"] < 0.15 and scores["recall"] > 0.95
 
 
+def test_several_sites_among_few_variables_become_factors_and_not_edges():
+    scores, counts = [], []
+    for seed in range(5):
+        rng, truth = np.random.default_rng(seed), zero_inflated_network(400, 40, random_state=seed)
+        shifts = rng.normal(0, 0.8, (5, 40))[np.arange(400) % 5]
+        net = oh.infer_network(truth.table + shifts * (truth.table > 0))
+        scores.append(truth.compare(net.adjacency))
+        counts.append(net.factors.shape[1])
+    scores = pd.DataFrame(scores).mean()
+    assert np.median(counts) == 4 and scores["false_share"] < 0.15 and scores["recall"] > 0.8
+
+
+def test_hubs_that_first_pass_for_a_factor_get_their_edges_back():
+    scores = mean_scores(8, 1000, 20, graph="hub", signs="positive", depth=3000)
+    assert scores["false_share"] < 0.25 and scores["recall"] > 0.75
+
+
 def test_false_discoveries_stay_near_the_level_and_signals_are_found():
     chosen = np.array(
         [oh.KnockoffSelector().fit(*regression(200, 30, seed=s)).get_support() for s in range(60)]

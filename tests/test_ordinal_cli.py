@@ -106,8 +106,11 @@ def test_a_continuous_outcome(run, visits):
         ("--formula age --covariates site", "does not use 'site'"),
         ("--units age", "COLUMN=VALUE"),
         ("--contrast age=3", "go together"),
-        ("--groups site --independent", "does not go with"),
     ],
 )
 def test_options_that_do_not_fit_are_named(run, visits, words, message):
     assert message in run(f"ordinal visits.csv --target y {words}", 1)
+
+
+def test_groups_and_independent_exclude_each_other(run, visits):
+    assert "not allowed with" in run("ordinal visits.csv --target y --groups site --independent", 2)

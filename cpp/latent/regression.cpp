@@ -9,16 +9,18 @@ constexpr float kLeastShare = 1e-4f;
 // Inverts a positive definite matrix in place, by Gauss and Jordan's elimination.
 void invert(double* matrix, Index size) {
   for (Index k = 0; k < size; ++k) {
+    // Adding 1 to the pivot makes the rows' update clear column k too. Clearing it by itself would
+    // stall the processor, which cannot pass a single value just written on to a vector.
     double* pivot = matrix + k * size;
     const double scale = 1 / pivot[k];
-    pivot[k] = 1;
-    for (Index j = 0; j < size; ++j) pivot[j] *= scale;
+    for (Index j = 0; j < size; ++j) pivot[j] = pivot[j] * scale + (j == k ? scale : 0);
     for (Index i = 0; i < size; ++i) {
       if (i == k) continue;
       double* row = matrix + i * size;
-      const double factor = std::exchange(row[k], 0);
+      const double factor = row[k];
       for (Index j = 0; j < size; ++j) row[j] -= factor * pivot[j];
     }
+    for (Index j = 0; j < size; ++j) pivot[j] = j == k ? scale : pivot[j];
   }
 }
 

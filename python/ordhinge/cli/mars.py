@@ -9,7 +9,7 @@ from ordhinge._inputs import listing
 from ordhinge._output import staged_folder, write_csv, write_settings
 from ordhinge.cli.options import add_target_arguments, add_threads_argument, given
 from ordhinge.cli.reading import Samples, read_samples
-from ordhinge.cli.subjects import INDEPENDENT_HELP, find_groups
+from ordhinge.cli.subjects import find_groups
 
 if TYPE_CHECKING:
     from ordhinge.mars.classifier import NNMARSClassifier
@@ -66,7 +66,6 @@ def add_arguments(parser: ArgumentParser) -> None:
         action="store_true",
         help="skip the cross-validated comparison with logistic regression",
     )
-    group.add_argument("--independent", action="store_true", help=INDEPENDENT_HELP)
     group.add_argument("--solver", choices=("scan", "gradient"), help="gradient is the paper's")
     group.add_argument(
         "--n-bootstrap",

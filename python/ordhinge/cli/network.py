@@ -75,7 +75,7 @@ def network_arguments(samples: Samples, args: Namespace) -> dict[str, Any]:
         "table": samples.tables,
         "orientation": "samples-in-rows",  # as reading has left it
         "covariates": samples.covariates,
-        "groups": samples.groups,
+        "groups": False if args.independent else samples.groups,
         "metadata": samples.metadata,
         **given(args, "min_prevalence", "min_depth", "combine", "hidden_factors"),
         **knockoff_options(args),

@@ -93,7 +93,15 @@ def add_column_arguments(
         metavar="LEVEL",
         help="the order of ratings that are written as text, lowest first",
     )
-    group.add_argument("--groups", metavar="COLUMN", help="the subject, if samples are repeated")
+    subjects = group.add_mutually_exclusive_group()
+    subjects.add_argument(
+        "--groups",
+        metavar="COLUMN",
+        help="the subject, if samples are repeated (default: a column whose ids repeat)",
+    )
+    subjects.add_argument(
+        "--independent", action="store_true", help="take rows as independent though ids repeat"
+    )
     if covariates:
         group.add_argument("--covariates", **names, help="adjust for these, without penalty")
 

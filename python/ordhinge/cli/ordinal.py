@@ -9,7 +9,7 @@ from ordhinge._links import FAMILIES, LINKS
 from ordhinge.cli import ordinal_report
 from ordhinge.cli.options import add_target_arguments, add_threads_argument, given
 from ordhinge.cli.reading import read_samples
-from ordhinge.cli.subjects import INDEPENDENT_HELP, find_groups
+from ordhinge.cli.subjects import find_groups
 
 OUTPUTS = ordinal_report.OUTPUTS
 _TUNING = ("cv", "criterion", "one_standard_error")
@@ -36,7 +36,6 @@ def add_arguments(parser: ArgumentParser) -> None:
         "--random-intercept", **flag, help="one for each of --groups, with no penalty"
     )
     kind.add_argument("--continuous", **flag, help="the target is a measurement, not a few classes")
-    group.add_argument("--independent", **flag, help=INDEPENDENT_HELP)
 
     group = parser.add_argument_group("the penalty")
     fixed = group.add_mutually_exclusive_group()

@@ -36,11 +36,6 @@ class Samples:
         files = self.columns_by_file
         return {name: self.X[files[name]] for name in files} if len(files) > 1 else self.X
 
-    @property
-    def repeated_id(self) -> str | None:
-        """The name of the id column, if some id is in several rows."""
-        return None if self.X.index.is_unique else str(self.X.index.name or "id")
-
 
 def read_samples(args: Namespace, *, blanks: bool = False, all_metadata: bool = False) -> Samples:
     """The files and their metadata, split by the roles that the options give their columns.

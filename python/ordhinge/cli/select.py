@@ -4,8 +4,11 @@ from argparse import ArgumentParser, Namespace
 
 import ordhinge
 from ordhinge._output import staged_folder, write_csv, write_settings
+from ordhinge.cli.background import importing
 from ordhinge.cli.options import add_knockoff_arguments, add_target_arguments, knockoff_options
 from ordhinge.cli.reading import read_samples
+from ordhinge.cli.subjects import find_groups
+from ordhinge.knockoffs.settings import is_published
 
 OUTPUTS = ("selected_variables.png",)
 
@@ -16,11 +19,14 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> None:
+    published = args.rule is not None and is_published(args.rule)
+    samples = read_samples(args, blanks=not published)
+    groups = samples.groups if published else find_groups(args, samples)
+    selector = ordhinge.KnockoffSelector(classes=samples.classes, **knockoff_options(args))
+    with importing("ordhinge.plot.selection"):
+        selector.fit(samples.X, samples.y, groups=groups, covariates=samples.covariates)
     from ordhinge.plot.canvas import png_file
 
-    samples = read_samples(args, blanks=args.rule in (None, "fdr"))
-    selector = ordhinge.KnockoffSelector(classes=samples.classes, **knockoff_options(args))
-    selector.fit(samples.X, samples.y, groups=samples.groups, covariates=samples.covariates)
     results = selector.results_.sort_values("rank", kind="stable").rename_axis("term")
     shown = results[results["selected"] | (results["set"] > 0)]
     summary = [
@@ -30,13 +36,13 @@ def run(args: Namespace) -> None:
     print(*summary, sep="\n")
     if len(shown):
         names = ["sign", "effect", "probability", "q_value", "set", "marginal_q_value"]
-        columns = shown[names if selector.rule == "fdr" else ["sign", "score", "frequency"]]
+        columns = shown[["sign", "score", "frequency"] if published else names]
         print(columns.rename_axis(None).to_string(float_format="{:.3g}".format, max_rows=40))
     record = {
         "settings": selector.get_params(),
         "target": args.target,
         "covariates": args.covariates,
-        "groups": args.groups,
+        "groups": getattr(groups, "name", None),
         "left_out": samples.dropped,
         "rare_taxa": selector.left_out_,
         "summary": summary,

@@ -6,14 +6,10 @@ from typing import Any
 from ordhinge._inputs.subjects import repeated_ids
 from ordhinge.cli.reading import Samples
 
-INDEPENDENT_HELP = "take rows as independent though ids repeat"
-
 
 def find_groups(args: Namespace, samples: Samples) -> Any:
     """The column that --groups names, or else any ids that repeat. False if there is neither."""
     if samples.groups is not None:
-        if args.independent:
-            raise ValueError("--independent does not go with --groups.")
         return samples.groups
     if args.independent:
         return False

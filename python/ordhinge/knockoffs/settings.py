@@ -1,6 +1,7 @@
 """The options that selection and networks share."""
 
 from dataclasses import dataclass
+from typing import Any
 
 from ordhinge._backend import thread_count
 from ordhinge._cuda_backend import device_number, open_device
@@ -9,6 +10,10 @@ from ordhinge.knockoffs import cluster
 
 RULES = ("fdr", "changepoint", "gaps")
 MAX_DRAWS = 10_000
+
+
+def is_published(rule: str) -> bool:
+    return rule != RULES[0]
 
 
 @dataclass(frozen=True)
@@ -37,13 +42,13 @@ class Settings:
     def threads(self) -> int:
         return thread_count(self.n_jobs)
 
-    @property
-    def published(self) -> bool:
-        return self.rule != "fdr"
-
-    def check_groups(self, groups: object) -> None:
-        if groups is not None and self.published:
+    def allowed_groups(self, groups: Any) -> Any:
+        """The caller's `groups`; or False, for independent rows, under a published rule."""
+        if not is_published(self.rule):
+            return groups
+        if groups is not None and groups is not False:
             raise ValueError(
                 f"groups needs rule='fdr': the published rule {self.rule!r} treats every row as "
                 "independent."
             )
+        return False

@@ -11,7 +11,7 @@ from ordhinge._backend import core, progress_bar
 from ordhinge.knockoffs import cluster
 from ordhinge.knockoffs.draws import draw_permutations
 from ordhinge.knockoffs.paths import Entries, Paths
-from ordhinge.knockoffs.settings import Settings
+from ordhinge.knockoffs.settings import Settings, is_published
 
 # The published rules read the whole path, to 1% of its first penalty as in the authors' package.
 _MIN_RATIO = 0.01
@@ -82,7 +82,7 @@ def run_sweep(
 def _limits(settings: Settings, n_responses: int, n_variables: int) -> dict[str, Any]:
     """Where each path ends, and how closely it is followed."""
     network, most = n_responses > 1, settings.max_entries or 0
-    if not settings.published:  # it only screens
+    if not is_published(settings.rule):  # it only screens
         most = most or (_MOST_SCREENED if network else 0)
         return {"max_entries": most, "max_knockoffs": 3, "accuracy": 1e-2}
     exact = max(EXACT_ENTRIES + isqrt(n_variables), 0 if network else _EXACT_IN_SELECTION)

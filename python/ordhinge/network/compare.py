@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ordhinge._inputs import encode_groups
+from ordhinge._inputs import encode_groups, listing
 from ordhinge._statistics import Z_95, benjamini_hochberg, normal_tail
 from ordhinge.knockoffs.draws import draw_seed, generator
 from ordhinge.latent.network import sample_network
 from ordhinge.network.comparison import Comparison
-from ordhinge.network.infer import choose_rule, fit_network
+from ordhinge.network.infer import choose_rule, fit_network, infer_network
 from ordhinge.network.pairs import look_up
 from ordhinge.network.prepare import PreparedTable, prepare_table
 from ordhinge.network.result import Network
@@ -69,8 +69,12 @@ def compare_networks(
     >>> result.differences[["source", "target"]].to_numpy().tolist()
     [['x0', 'x1']]
     """
-    for_table = {name: options.pop(name) for name in _TABLE_OPTIONS if name in options}
-    rule, record = choose_rule(fdr=fdr, **options)
+    defaults = infer_network.__kwdefaults__ or {}
+    if unknown := options.keys() - defaults.keys():
+        raise TypeError(f"compare_networks has no option {listing(sorted(unknown))}.")
+    options = defaults | options | {"fdr": fdr}
+    for_table = {name: options.pop(name) for name in _TABLE_OPTIONS}
+    rule, record = choose_rule(**options)
     if not isinstance(rule, LatentRule):
         raise ValueError(
             f"A comparison needs rule='fdr', not the published rule {record['rule']!r}."

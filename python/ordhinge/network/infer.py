@@ -6,7 +6,7 @@ from typing import Any
 
 from ordhinge._inputs.options import check_choice
 from ordhinge.knockoffs.draws import check_draws, generator
-from ordhinge.knockoffs.settings import Settings
+from ordhinge.knockoffs.settings import Settings, is_published
 from ordhinge.network.prepare import PreparedTable, prepare_table
 from ordhinge.network.result import Network
 from ordhinge.network.rules import LatentRule, PublishedRule
@@ -58,10 +58,10 @@ def infer_network(
     covariates : table, array or column names
         What to adjust for, without penalty. A DataFrame is joined by sample id.
     groups : Series, array or column name
-        The subject of each sample, so that repeats do not count as independent evidence.
+        The subject of each sample, so that repeats do not count as independent evidence. By default
+        it is a column of `metadata` whose ids repeat, such as "subject". False turns that off.
     metadata : table
-        Facts about the samples that are not adjusted for. The summary says which of them the hidden
-        factors follow.
+        Facts about the samples. The summary says which of them the hidden factors follow.
     hidden_factors : "auto" or int
         How many unmeasured causes to adjust for. "auto" learns the number, and 0 turns them off.
         The published rules have none.
@@ -104,7 +104,8 @@ def infer_network(
 
     References
     ----------
-    Karmann (2019), Penalized ordinal regression and network inference for zero-inflated data.
+    Karmann, Gégout-Petit and Muller-Gueudin (2019), Penalized ordinal logistic regression using
+    cumulative logits. hal-02354731.
     """
     rule_object, record = choose_rule(
         rule,
@@ -118,11 +119,10 @@ def infer_network(
         random_state,
         progress,
     )
-    rule_object.settings.check_groups(groups)
     prepared = prepare_table(
         table,
         covariates=covariates,
-        groups=groups,
+        groups=rule_object.settings.allowed_groups(groups),
         metadata=metadata,
         normalize=normalize,
         min_prevalence=min_prevalence,
@@ -133,19 +133,19 @@ def infer_network(
 
 
 def choose_rule(
-    rule: str = "fdr",
-    fdr: float = 0.1,
-    combine: str | None = None,
-    hidden_factors: Any = "auto",
-    n_draws: int | None = None,
-    max_entries: int | None = None,
-    n_jobs: int | None = None,
-    device: str = "cpu",
-    random_state: Any = 0,
-    progress: bool | None = None,
+    rule: str,
+    fdr: float,
+    combine: str | None,
+    hidden_factors: Any,
+    n_draws: int | None,
+    max_entries: int | None,
+    n_jobs: int | None,
+    device: str,
+    random_state: Any,
+    progress: bool | None,
 ) -> tuple[LatentRule | PublishedRule, dict[str, Any]]:
     """The rule for these options of `infer_network`, and their record for `settings.json`."""
-    published = rule != "fdr"
+    published = is_published(rule)
     n_draws = (1 if published else 2) if n_draws is None else n_draws
     settings = Settings(rule, fdr, n_draws, max_entries, n_jobs, device, progress)
     check_choice(combine, "combine", (None, "and", "or"))

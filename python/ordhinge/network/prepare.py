@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from ordhinge._inputs import FeatureEncoder, encode_groups, listing
+from ordhinge._inputs.subjects import repeated_ids
 from ordhinge.data.filters import MIN_SAMPLES, Sieve
 from ordhinge.data.join import join_by_id, join_tables
 from ordhinge.data.normalization import Normalization, choose_normalization
@@ -83,7 +84,8 @@ def prepare_table(
         lineages.update(part.attrs.get("taxonomy") or {})
     frame = pd.concat(frames.values(), axis=1) if len(frames) > 1 else next(iter(frames.values()))
     frame, covariates = _take_columns(frame, covariates, "covariates")
-    frame, groups = _take_columns(frame, groups, "groups")
+    independent = groups is False
+    frame, groups = _take_columns(frame, None if independent else groups, "groups")
     frame, by = _take_columns(frame, by, "by")
     names, values = _as_numbers(frame)
     homes = np.array([home[name] for name in frame.columns], np.intp)
@@ -139,6 +141,9 @@ def prepare_table(
         metadata = (
             join_by_id(frame.index, metadata, "metadata").rows.reindex(rows).set_axis(samples)
         )
+        if groups is None and not independent and (ids := repeated_ids(metadata)) is not None:
+            joined["groups"] = ids.to_frame()
+            notes.append(f"The ids in {ids.name!r} repeat, so they were taken for groups.")
     prepared = PreparedTable(
         values=values.take(rows, axis=0).take(kept, axis=1),
         names=names,

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from ordhinge._inputs.options import check_share
+from ordhinge.knockoffs.settings import is_published
 from ordhinge.latent.network import Fit
 from ordhinge.network.nodes import NODE_COLUMNS, describe_modules, describe_variables, with_left_out
 from ordhinge.network.prepare import PreparedTable
@@ -131,13 +132,14 @@ class Network:
         """The rows of `nodes` for the variables that were used."""
         from ordhinge.network.topology import centralities, connectivities
 
-        known, ends = self._known_of_nodes(), self.kept_ends
+        known, ends = self._known_of_nodes, self.kept_ends
         found = centralities(len(known), ends, self.edges["weight"].to_numpy(float))
         found = found.join(connectivities(ends, known["module"].to_numpy()))
         found["degree"] = np.bincount(ends.ravel(), minlength=len(known))
         nodes = known.join(found.set_axis(known.index))
         return nodes[[column for column in NODE_COLUMNS if column in nodes]]
 
+    @cached_property
     def _known_of_nodes(self) -> pd.DataFrame:
         """The columns of `kept_nodes` that a subnetwork takes from the whole."""
         from ordhinge.network.topology import degree_uncertainty, find_modules
@@ -192,7 +194,7 @@ class Network:
 
     def with_fdr(self, fdr: float) -> Self:
         """The same network cut at another false discovery rate, `fdr`, with no new fit."""
-        if self.settings["rule"] != "fdr":
+        if is_published(self.settings["rule"]):
             raise ValueError(f"rule={self.settings['rule']!r} gives no q-values; use rule='fdr'.")
         pairs = self.pairs.assign(selected=self.pairs["q_value"] <= check_share(fdr, "fdr"))
         return replace(self, pairs=pairs, settings=self.settings | {"fdr": fdr})

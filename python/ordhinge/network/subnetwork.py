@@ -47,8 +47,9 @@ class Subnetwork(Network):
     def loadings(self) -> pd.DataFrame:
         return self.whole.loadings.loc[self.names]
 
+    @cached_property
     def _known_of_nodes(self) -> pd.DataFrame:
-        known = self.whole._known_of_nodes().loc[self.names]
+        known = self.whole._known_of_nodes.loc[self.names]
         return known.assign(expected_degree=np.nan, degree_low=np.nan, degree_high=np.nan)
 
     def with_fdr(self, fdr: float) -> Self:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ordhinge.knockoffs.settings import is_published
 from ordhinge.network.comparison import Comparison
 from ordhinge.network.factors import describe_factors
 from ordhinge.network.nodes import plain_rows
@@ -86,7 +87,7 @@ def _shared(
 
 
 def _rates(settings: dict[str, Any]) -> list[float]:
-    return sorted({*_RATES, settings["fdr"]}) if settings["rule"] == "fdr" else []
+    return sorted({*_RATES, settings["fdr"]}) if not is_published(settings["rule"]) else []
 
 
 def _view(

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from ordhinge import __version__
+from ordhinge.knockoffs.settings import is_published
 from ordhinge.network.comparison import Comparison
 from ordhinge.network.result import Network
 from ordhinge.network.subnetwork import Subnetwork
@@ -27,7 +28,7 @@ def network_methods(net: Network) -> str:
         *_data(whole),
         *_model(whole),
     ]
-    if whole.settings["rule"] == "fdr":
+    if not is_published(whole.settings["rule"]):
         sentences.append(
             f"Edges were selected at a false discovery rate of {whole.settings['fdr']:g}, from "
             "their posterior probabilities, checked against permuted copies of the variables."
@@ -96,7 +97,7 @@ def _model(net: Network) -> Iterator[str]:
         details.append(f"paths ended after {settings['max_entries']:,} entries")
     sweep = f"ordinal lasso regressions with knockoffs (Karmann, 2019; {'; '.join(details)})"
     combined = _COMBINED[settings["combine"]]
-    if settings["rule"] != "fdr":
+    if is_published(settings["rule"]):
         yield (
             f"Each variable's neighbours were chosen from {sweep} by the published "
             f"{settings['rule']} rule, which has no error control, and {combined}."

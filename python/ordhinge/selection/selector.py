@@ -24,7 +24,7 @@ from ordhinge._output import describe_cut
 from ordhinge.data.join import follow_rows
 from ordhinge.data.normalization import NORMALIZATIONS
 from ordhinge.knockoffs.draws import check_draws, generator
-from ordhinge.knockoffs.settings import Settings
+from ordhinge.knockoffs.settings import Settings, is_published
 from ordhinge.selection.prepare import Data
 from ordhinge.selection.rules import COLUMNS, LatentRule, PublishedRule
 from ordhinge.selection.sets import COVERAGE
@@ -93,7 +93,8 @@ class KnockoffSelector(SelectorMixin, BaseEstimator):
 
     References
     ----------
-    Karmann (2019), Penalized ordinal regression and network inference for zero-inflated data.
+    Karmann, Gégout-Petit and Muller-Gueudin (2019), Penalized ordinal logistic regression using
+    cumulative logits. hal-02354731.
     """
 
     def __init__(
@@ -132,7 +133,7 @@ class KnockoffSelector(SelectorMixin, BaseEstimator):
             The outcome.
         groups : Series or array
             The subject of each row, so that repeats do not count as independent evidence. By
-            default they are the ids in X's index, if those repeat.
+            default they are the ids in X's index, if those repeat. False turns that off.
         covariates : table
             Adjusted for without penalty, and never selected. Like `groups`, they are joined by
             sample id if both sides have ids.
@@ -141,12 +142,12 @@ class KnockoffSelector(SelectorMixin, BaseEstimator):
         -------
         KnockoffSelector
         """
-        published = self.rule != "fdr"
+        published = is_published(self.rule)
         n_draws = (1 if published else 5) if self.n_draws is None else self.n_draws
         settings = Settings(
             self.rule, self.fdr, n_draws, self.max_entries, self.n_jobs, self.device, self.progress
         )
-        settings.check_groups(groups)
+        groups = settings.allowed_groups(groups)
         check_choice(self.normalize, "normalize", NORMALIZATIONS)
         X = as_pandas(X)
         check_row_order(X, y=y)
@@ -160,9 +161,11 @@ class KnockoffSelector(SelectorMixin, BaseEstimator):
                 follow_rows(X, covariates, "covariates"), what="covariates"
             )[1]
         notes = []
-        if groups is None and not published and (groups := repeated_index(X)) is not None:
+        if groups is None and (groups := repeated_index(X)) is not None:
             notes.append("The sample ids repeat, so they were taken for groups.")
-        if groups is not None:
+        if groups is False:
+            groups = None
+        elif groups is not None:
             groups = encode_groups(follow_rows(X, groups, "groups"), n)
         rule = (PublishedRule if published else LatentRule)(settings, self.normalize)
         data = Data(encoder, matrix, codes, adjusted.astype(float), groups)
@@ -223,7 +226,7 @@ class KnockoffSelector(SelectorMixin, BaseEstimator):
         kept = self.get_support(indices=True)
         X = as_pandas(X)
         # This checks the names and the values.
-        self.encoder_.transform(X, model=type(self).__name__, blanks=self.rule == "fdr")
+        self.encoder_.transform(X, model=type(self).__name__, blanks=not is_published(self.rule))
         if is_pandas(X):
             names = pd.Index(map(str, X.columns))
             wanted = pd.Index(self.encoder_.columns)[kept]
@@ -235,6 +238,6 @@ class KnockoffSelector(SelectorMixin, BaseEstimator):
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.target_tags.required = tags.input_tags.sparse = True
-        tags.input_tags.allow_nan = self.rule == "fdr"
+        tags.input_tags.allow_nan = not is_published(self.rule)
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
