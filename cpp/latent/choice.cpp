@@ -1,7 +1,5 @@
 #include "latent/choice.hpp"
 
-#include <Eigen/Eigenvalues>
-
 #include "latent/evidence.hpp"
 #include "latent/scan.hpp"
 
@@ -48,23 +46,19 @@ Prominence prominence(const Graph& graph, const VectorXf& component, double free
   return {squares / edge, squares * squares / fourths};
 }
 
-// The combination of factors that moves the variables least, if it gives the usual pair no
-// correlation that the samples could show, and clearly moves only a handful, which edges can link.
-std::optional<VectorXf> faint_factor(const Factors& factors, const Graph& graph) {
-  const Index variables = graph.variables();
-  const Eigen::MatrixXf loadings = factors.hidden_loadings().leftCols(variables);
-  const Eigen::SelfAdjointEigenSolver<Eigen::MatrixXf> eigen(
-      Eigen::MatrixXf(loadings * loadings.transpose()));
-  const VectorXf weakest = eigen.eigenvectors().col(0);
-  // For each variable, the z of the correlation that the factor gives it with another like it, and
-  // the same once the other factors are adjusted for.
+// Whether the weakest factor gives the usual pair no correlation that the samples could show, and
+// clearly moves only a handful of variables, which edges can link.
+bool weakest_is_faint(const Factors& factors, const Graph& graph) {
+  const Index p = graph.variables(), last = factors.hidden() - 1;
+  const float n = float(factors.freedom());
+  // For each variable, the z of the correlation that the factor gives it with another like it.
   const Eigen::ArrayXf z =
-      (loadings.transpose() * weakest).array().square() * float(std::sqrt(factors.freedom()));
-  const Eigen::ArrayXf adjusted =
-      z * float(factors.freedom()) / Eigen::Map<const Eigen::ArrayXf>(graph.squares(), variables);
-  const bool handful = double((adjusted > 5).count()) < std::sqrt(double(variables));
-  if (z.mean() < 0.75f && adjusted.mean() < 1.05f && handful) return weakest;
-  return {};
+      factors.hidden_loadings().row(last).head(p).transpose().array().square() * n * std::sqrt(n) /
+      Eigen::Map<const Eigen::ArrayXf>(graph.squares(), p);
+  // A strong cause does not act quite linearly, and the rest shows as faint factors. So beside one,
+  // more is asked.
+  const bool dwarfed = 5 * factors.strengths()[last] < factors.strengths()[0];
+  return z.mean() < (dwarfed ? 1.05f : 0.6f) && double((z > 5).count()) < std::sqrt(double(p));
 }
 
 class Trials {
@@ -201,20 +195,19 @@ void drop_false_factors(Chain& chain, Execution& execution) {
   // A variable is a hub, or is suspected of it, if it gives this much more than its part of all
   // that is known of a factor.
   constexpr float kHub = 0.5f, kSuspect = 0.2f;
-  int patience = 2;
-  while (chain.structure.factors.hidden() > 0) {
+  for (int patience = 2; chain.structure.factors.hidden() > 0;) {
     Factors factors = chain.structure.factors;
-    const Factors::Local local = factors.most_local(chain.structure.graph);
+    const Graph& graph = chain.structure.graph;
+    const Factors::Local local = factors.most_local(graph);
     // The shares of all variables sum to about the number of factors, so with few variables some
     // are large anyway.
-    const float excess =
-        local.share - 1.5f * float(factors.hidden()) / float(chain.structure.graph.variables());
+    const float excess = local.share - 1.5f * float(factors.hidden()) / float(graph.variables());
     if (excess > kHub) {
       factors.remove(local.combination);
       chain.restart(factors);  // the depth and the edges have leant on it, and would not recover
       chain.warm_up(8, execution);
-    } else if (const auto faint = faint_factor(factors, chain.structure.graph)) {
-      factors.remove(*faint);
+    } else if (weakest_is_faint(factors, graph)) {
+      factors.remove(VectorXf::Unit(factors.hidden(), factors.hidden() - 1));
       chain.set_factors(factors);
     } else if (excess > kSuspect && patience-- > 0) {
       chain.warm_up(7, execution);  // a factor turns into its hub slowly
