@@ -11,7 +11,7 @@ from communities import KINDS, Problem, problem, with_real_margins
 from networks import huge
 from ordhinge.latent.decoys import q_values
 from ordhinge.latent.network import sample_network
-from ordhinge.network.infer import choose_rule
+from ordhinge.network.infer import choose_rule, split_options
 from ordhinge.network.prepare import prepare_table
 from ordhinge.network.rules import model_of
 from ordhinge.simulate import SimulatedNetwork
@@ -25,7 +25,7 @@ LEVELS = (0.01, 0.05, 0.1)
 def run(quick: bool) -> Iterator[Exhibit]:
     if quick:
         small = {"one gradient": partial(problem, "one gradient", n=100, p=30)}
-        yield from (accuracy(small, 1), stages(small, 1))
+        yield from (accuracy(small, 1), few_variables([(100, 20)], 1), stages(small, 1))
         return
     kinds = {kind: partial(problem, kind) for kind in KINDS}
     try:
@@ -35,6 +35,7 @@ def run(quick: bool) -> Iterator[Exhibit]:
     except Missing as missing:
         halves = Exhibit("Random halves", f"Missing: {missing}.")
     yield accuracy(kinds, 6)
+    yield few_variables([(300, 20), (150, 30), (1000, 30), (300, 50)], 6)
     yield stages({k: kinds[k] for k in ("reads", "hubs", "five sites", "heavy tails")}, 3)
     yield halves
 
@@ -80,9 +81,31 @@ def accuracy(kinds: dict[str, Callable[[int], Problem]], repeats: int) -> Exhibi
     )
 
 
+def few_variables(shapes: list[tuple[int, int]], repeats: int) -> Exhibit:
+    def one(kind: str, seed: int, shape: tuple[int, int]) -> dict[str, float]:
+        table, truth = problem(kind, 100 + seed, *shape)
+        net = oh.infer_network(table)
+        return judge(truth, net.adjacency) | {"factors": net.factors.shape[1]}
+
+    rows = []
+    for kind in "reads", "hubs", "one gradient", "five sites":
+        for shape in shapes:
+            means = pd.DataFrame(one(kind, seed, shape) for seed in range(repeats)).mean()
+            rows.append((kind, *shape, *means[["false_share", "f1", "factors"]]))
+    return Exhibit(
+        "Few variables",
+        f"Means at `fdr=0.1` over {repeats} tables. A gradient is one hidden factor, and five "
+        "sites are four.",
+        pd.DataFrame(
+            rows, columns=["table", "samples", "variables", "false share", "F1", "factors"]
+        ).round(2),
+    )
+
+
 def stages(kinds: dict[str, Callable[[int], Problem]], repeats: int) -> Exhibit:
     def one(table: np.ndarray, truth: np.ndarray) -> dict[str, dict[str, float]]:
-        prepared, rule, rng = prepare_table(table), choose_rule()[0], np.random.default_rng(0)
+        rule = choose_rule(**split_options()[1])[0]
+        prepared, rng = prepare_table(table), np.random.default_rng(0)
         model, scores = model_of(prepared, 1).with_factors(None, 1)
         pairs, _ = rule.propose(scores, rng)
         start, none = pairs.frequency("and") == 1, np.empty((0, 2), int)

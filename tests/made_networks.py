@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from ordhinge import Network
-from ordhinge.network.infer import choose_rule
+from ordhinge.network.infer import choose_rule, split_options
 from ordhinge.network.prepare import prepare_table
 
 _COLUMNS = "first second sign weight low high probability score q_value frequency selected"
@@ -18,7 +18,11 @@ def network_of(table, pairs):
     )
     pairs = pairs.assign(low=pairs.weight - 0.1, high=pairs.weight + 0.1)
     pairs = pairs.assign(probability=1 - pairs.q_value, selected=pairs.q_value <= 0.1)
-    return Network(prepare_table(table), pairs[_COLUMNS.split()], choose_rule(random_state=3)[1])
+    return Network(
+        prepare_table(table),
+        pairs[_COLUMNS.split()],
+        choose_rule(**split_options(random_state=3)[1])[1],
+    )
 
 
 def with_edges(names, ends, taxonomy=None, **columns):

@@ -112,5 +112,7 @@ def test_options_that_do_not_fit_are_named(run, visits, words, message):
     assert message in run(f"ordinal visits.csv --target y {words}", 1)
 
 
-def test_groups_and_independent_exclude_each_other(run, visits):
-    assert "not allowed with" in run("ordinal visits.csv --target y --groups site --independent", 2)
+def test_groups_and_independent_exclude_each_other(run, visits, capsys):
+    with pytest.raises(SystemExit):
+        run("ordinal visits.csv --target y --groups site --independent")
+    assert "not allowed with argument --groups" in capsys.readouterr().err

@@ -6,26 +6,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ordhinge._inputs import encode_groups, listing
+from ordhinge._inputs import encode_groups
 from ordhinge._statistics import Z_95, benjamini_hochberg, normal_tail
 from ordhinge.knockoffs.draws import draw_seed, generator
 from ordhinge.latent.network import sample_network
 from ordhinge.network.comparison import Comparison
-from ordhinge.network.infer import choose_rule, fit_network, infer_network
+from ordhinge.network.infer import choose_rule, fit_network, split_options
 from ordhinge.network.pairs import look_up
 from ordhinge.network.prepare import PreparedTable, prepare_table
 from ordhinge.network.result import Network
 from ordhinge.network.rules import LatentRule, model_of
 
-_TABLE_OPTIONS = (
-    "covariates",
-    "groups",
-    "metadata",
-    "normalize",
-    "min_prevalence",
-    "min_depth",
-    "orientation",
-)
 _PLAUSIBLE = 0.2  # the probability, in any of the three networks, from which a pair is measured
 _SWEEPS = 120
 _EDGES_SHARE = 0.8  # of the error budget; the rest is spread over all other pairs
@@ -69,12 +60,8 @@ def compare_networks(
     >>> result.differences[["source", "target"]].to_numpy().tolist()
     [['x0', 'x1']]
     """
-    defaults = infer_network.__kwdefaults__ or {}
-    if unknown := options.keys() - defaults.keys():
-        raise TypeError(f"compare_networks has no option {listing(sorted(unknown))}.")
-    options = defaults | options | {"fdr": fdr}
-    for_table = {name: options.pop(name) for name in _TABLE_OPTIONS}
-    rule, record = choose_rule(**options)
+    for_table, for_rule = split_options(fdr=fdr, **options)
+    rule, record = choose_rule(**for_rule)
     if not isinstance(rule, LatentRule):
         raise ValueError(
             f"A comparison needs rule='fdr', not the published rule {record['rule']!r}."

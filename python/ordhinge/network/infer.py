@@ -1,6 +1,7 @@
 """A table in, a network out."""
 
 from collections.abc import Mapping
+from inspect import signature
 from numbers import Integral
 from typing import Any
 
@@ -130,6 +131,14 @@ def infer_network(
         orientation=orientation,
     )
     return fit_network(prepared, rule_object, record)
+
+
+def split_options(**options: Any) -> tuple[dict[str, Any], dict[str, Any]]:
+    """These options of `infer_network` and its defaults: for `prepare_table`, for `choose_rule`."""
+    arguments = signature(infer_network).bind_partial(**options)
+    arguments.apply_defaults()
+    for_rule = {name: arguments.arguments.pop(name) for name in signature(choose_rule).parameters}
+    return arguments.arguments, for_rule
 
 
 def choose_rule(
