@@ -8,8 +8,9 @@ from ordhinge._backend import core, progress_bar
 from ordhinge.latent.model import Model
 
 # The chains stop once the variance of the probabilities from run to run, summed over the pairs, is
-# below this for each edge. Sparse tables get there later, so the work has a limit too.
-_TOLERANCE = 0.002
+# below this for each edge. Sparse tables get there later, so the work has a limit too. Below
+# _SMALL cells sweeps cost little, and more is asked in proportion.
+_TOLERANCE, _SMALL = 0.002, 30_000
 _MOST_CELL_SWEEPS, _SWEEPS = 2.5e7, (240, 800)
 
 
@@ -59,7 +60,7 @@ def sample_network(
             combine=combine or "pooled",
             drops_factors=drops_factors,
             most_sweeps=sweeps,
-            tolerance=0 if fixed_sweeps else _TOLERANCE,
+            tolerance=0 if fixed_sweeps else _TOLERANCE * min(model.classes.size / _SMALL, 1),
             seed=seed,
             threads=threads,
             progress=report,
