@@ -70,8 +70,7 @@ TrainResult descend(const Design& design, const ordinal::Response& response,
   using Likelihood = ordinal::Likelihood<float>;
   const Likelihood train(
       Reweighted(response, options.split.train, Reweighted::kTrainTrace).response());
-  const Likelihood test(
-      Reweighted(response, options.split.test, Reweighted::kTestTrace).response());
+  const Likelihood test = test_likelihood(response, options.split);
   const Inputs inputs(design);
   const Index rows = train.rows().end, width = Index(inputs.all.size()), pairs = 2 * width;
 
