@@ -159,9 +159,3 @@ def write_settings(kind: str, record: dict[str, Any], folder: Path) -> None:
     """Write settings.json, the versioned record of how a result was made."""
     header = {"format": f"ordhinge {kind}", "version": 1, "written_by": f"ordhinge {__version__}"}
     write_json(header | record, folder / "settings.json")
-
-
-def describe_cut(rule: str, fdr: float | None) -> str:
-    if rule == "fdr":
-        return f"at a false discovery rate of {fdr:g}"
-    return f"by the {rule} rule, which has no error control"

@@ -16,6 +16,12 @@ def is_published(rule: str) -> bool:
     return rule != RULES[0]
 
 
+def describe_cut(rule: str, fdr: float | None) -> str:
+    if is_published(rule):
+        return f"by the {rule} rule, which has no error control"
+    return f"at a false discovery rate of {fdr:g}"
+
+
 @dataclass(frozen=True)
 class Settings:
     rule: str

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ordhinge._output import describe_cut
+from ordhinge.knockoffs.settings import describe_cut
 from ordhinge.latent.decoys import describe_decoys
 from ordhinge.network.factors import describe_factors
 from ordhinge.network.prepare import PreparedTable

@@ -20,11 +20,10 @@ from ordhinge._inputs import (
 )
 from ordhinge._inputs.options import check_choice
 from ordhinge._inputs.subjects import repeated_index
-from ordhinge._output import describe_cut
 from ordhinge.data.join import follow_rows
 from ordhinge.data.normalization import NORMALIZATIONS
 from ordhinge.knockoffs.draws import check_draws, generator
-from ordhinge.knockoffs.settings import Settings, is_published
+from ordhinge.knockoffs.settings import Settings, describe_cut, is_published
 from ordhinge.selection.prepare import Data
 from ordhinge.selection.rules import COLUMNS, LatentRule, PublishedRule
 from ordhinge.selection.sets import COVERAGE
