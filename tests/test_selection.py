@@ -255,3 +255,16 @@ def test_draws_that_would_fill_the_memory_are_refused():
     rows = np.arange(30_000)
     with pytest.raises(ValueError, match="Lower n_draws"):
         oh.KnockoffSelector(n_draws=10_000).fit(np.sin(rows)[:, None], rows % 2)
+
+
+def test_rows_that_leave_no_freedom_are_refused():
+    rng, rows = np.random.default_rng(0), np.arange(60)
+    X, selector = rng.normal(size=(60, 8)), oh.KnockoffSelector()
+    for count in 2, 3:
+        with pytest.raises(ValueError, match=f"{count} samples, but a selection needs at least 4"):
+            selector.fit(X[:count], rows[:count] % 2)
+        with pytest.raises(ValueError, match=f"{count} groups with one outcome each"):
+            selector.fit(X, rows % count % 2, groups=rows % count)
+    with pytest.raises(ValueError, match="adjust for 59 terms"):
+        selector.fit(X, X[:, 0] > 0, covariates=rng.normal(size=(60, 70)))
+    assert not selector.fit(X[:4], rows[:4] % 2).get_support().any()

@@ -1,6 +1,7 @@
 """Run the chains of a selection: the outcome's column of the latent model."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -28,6 +29,7 @@ class Regression:
     subjects: Subjects
     covariates: np.ndarray  # whitened and orthonormal
     terms: np.ndarray  # whitened, and less their fit on those
+    threads: int
 
     @classmethod
     def build(
@@ -37,12 +39,13 @@ class Regression:
         shares: np.ndarray,
         covariates: np.ndarray,
         sizes: np.ndarray | None,
+        threads: int,
     ) -> Self:
         if codes.max() >= BLANK:
             codes = cut_into_classes(codes[None] + 1.0, SCORE_CUTS)[0][0]
         terms, outcome = terms.astype(np.float32), codes.astype(np.uint8)
         return cls(
-            outcome, terms, covariates, shares, sizes, Subjects(), covariates, terms
+            outcome, terms, covariates, shares, sizes, Subjects(), covariates, terms, threads
         )._whitened(Subjects())
 
     def _whitened(self, subjects: Subjects) -> Self:
@@ -52,7 +55,7 @@ class Regression:
         terms[explained] = 0
         return replace(self, subjects=subjects, covariates=covariates, terms=terms)
 
-    def learn_subjects(self, first_terms: np.ndarray, threads: int) -> tuple[Self, float]:
+    def learn_subjects(self, first_terms: np.ndarray) -> tuple[Self, float]:
         """The regression with the subjects' levels learned from the outcome's residuals, and by how
         much the rows still count for less than their number."""
         if (sizes := self.sizes) is None:
@@ -60,7 +63,7 @@ class Regression:
         fitted, ratio, firsts = self, 1.0, sizes.cumsum() - sizes
         for _ in range(6):
             fitted = self._whitened(Subjects.of_levels(sizes, ratio))
-            residuals = fitted._run(fitted.terms, self.shares, first_terms, threads)["residuals"]
+            residuals = fitted._run(fitted.terms, self.shares, first_terms)["residuals"]
             levels = np.mean(np.add.reduceat(residuals, firsts, axis=1) ** 2, axis=0) / sizes
             within = (np.sum(residuals**2) / len(residuals) - levels.sum()) / (
                 sizes.sum() - len(sizes)
@@ -69,13 +72,14 @@ class Regression:
             variances = (1 + sizes * ratio) * (levels.mean() / within) ** 2
             ratio = float(np.clip(np.mean((variances - 1) / sizes), 0, 100))
         fitted = self._whitened(Subjects.of_levels(sizes, ratio))
-        ratios = clumping(fitted.terms, fitted.null_residuals(threads)[None], sizes)
+        ratios = clumping(fitted.terms, fitted.null_residuals[None], sizes)
         return fitted, max(float(ratios.mean()), 1)
 
-    def null_residuals(self, threads: int) -> np.ndarray:
+    @cached_property
+    def null_residuals(self) -> np.ndarray:
         """The outcome's expected latent residuals, given the covariates alone."""
         nothing = np.zeros((1, len(self.outcome)))
-        found = self._run(nothing, np.ones(1), np.empty(0), threads, chains=16)
+        found = self._run(nothing, np.ones(1), np.empty(0), chains=16)
         return adjusted(found["residuals"].mean(axis=0, dtype=float)[None], self.covariates)[0]
 
     def sample(
@@ -83,7 +87,6 @@ class Regression:
         first_terms: np.ndarray,
         tempering: float,
         rng: np.random.Generator,
-        threads: int,
         progress: bool | None,
     ) -> dict[str, Any]:
         """The core's result, in which decoys follow the terms. `decoys` lists what they copy."""
@@ -100,24 +103,19 @@ class Regression:
         }
         if p > _MOST_TERMS:
             # A term stays if it shows something given the others or, like a near-copy, on its own.
-            found["z"] = self._run(terms, shares, first_terms, threads, real_terms=p, **options)[
-                "z"
-            ]
-            alone = np.einsum("ji,i->j", terms, self.null_residuals(threads).astype(np.float32))
+            found["z"] = self._run(terms, shares, first_terms, real_terms=p, **options)["z"]
+            alone = np.einsum("ji,i->j", terms, self.null_residuals.astype(np.float32))
             best = (
                 np.argsort(-abs(z), kind="stable")[: _MOST_TERMS // 2] for z in (found["z"], alone)
             )
             kept = np.unique(np.concatenate([first_terms, *best]))
-        chains, sweeps = (
-            core.latent.CHAINS,
-            int(np.clip(_MOST_CELL_SWEEPS / len(kept) / n, *_SWEEPS)),
-        )
+        chains = core.latent.CHAINS
+        sweeps = int(np.clip(_MOST_CELL_SWEEPS / len(kept) / n, *_SWEEPS))
         with progress_bar(chains * sweeps, "sweep", progress) as report:
             run = self._run(
                 terms[kept],
                 shares[kept],
                 kept.searchsorted(first_terms),
-                threads,
                 real_terms=int(np.sum(kept < p)),
                 chains=chains,
                 sweeps=sweeps,
@@ -129,12 +127,7 @@ class Regression:
         return run | found | {"terms": kept[run["terms"]], "decoys": chosen}
 
     def _run(
-        self,
-        terms: np.ndarray,
-        shares: np.ndarray,
-        first_terms: np.ndarray,
-        threads: int,
-        **options: Any,
+        self, terms: np.ndarray, shares: np.ndarray, first_terms: np.ndarray, **options: Any
     ) -> dict[str, Any]:
         """A short run, unless the core's `options` say otherwise."""
         short: dict[str, Any] = {
@@ -153,6 +146,6 @@ class Regression:
             variables=self.shares.sum(),
             shares=shares,
             first_terms=first_terms,
-            threads=threads,
+            threads=self.threads,
             **short | options,
         )

@@ -10,6 +10,8 @@ from ordhinge.latent.subjects import run_lengths
 from ordhinge.selection.reads import find_reads, free_of_depth
 from ordhinge.selection.terms import Terms, fill_blanks, standardised
 
+_LEAST_FREEDOM = 3  # rows beyond those that the intercept and the covariates take up
+
 
 class Data(NamedTuple):
     encoder: FeatureEncoder
@@ -30,7 +32,7 @@ class Prepared(NamedTuple):
 def prepare(data: Data, normalize: str, threads: int) -> Prepared:
     terms, notes = Terms.of(data.matrix, data.encoder), list[str]()
     covariates, left_out = _replace_reads(data, terms, normalize, threads, notes)
-    regression, scales = _regression(data, terms, covariates, notes)
+    regression, scales = _regression(data, terms, covariates, threads, notes)
     return Prepared(terms, regression, scales, notes, left_out)
 
 
@@ -52,7 +54,7 @@ def _replace_reads(
 
 
 def _regression(
-    data: Data, terms: Terms, covariates: np.ndarray, notes: list[str]
+    data: Data, terms: Terms, covariates: np.ndarray, threads: int, notes: list[str]
 ) -> tuple[Regression, np.ndarray]:
     """The model's inputs, and each term's standard deviation."""
     values, scales = standardised(terms.values)
@@ -78,4 +80,12 @@ def _regression(
         else:
             notes.append(f"Each of the {len(sizes):,} groups has a level of its own.")
     shares = 1 / np.bincount(terms.columns)[terms.columns]
-    return Regression.build(codes, values, shares, covariates, sizes), scales
+    regression = Regression.build(codes, values, shares, covariates, sizes, threads)
+    if len(codes) < (needed := len(regression.covariates) + _LEAST_FREEDOM):
+        rows = "samples" if len(codes) == len(data.codes) else "groups with one outcome each"
+        adjusted = len(regression.covariates) - 1
+        raise ValueError(
+            f"There are {len(codes):,} {rows}, but a selection needs at least {needed:,}"
+            + (f" to adjust for {adjusted:,} terms of covariates or depth." if adjusted else ".")
+        )
+    return regression, scales

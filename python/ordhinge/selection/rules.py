@@ -91,8 +91,8 @@ class LatentRule:
     normalize: str
 
     def score(self, data: Data, rng: np.random.Generator) -> Scored:
-        settings, threads = self.settings, self.settings.threads
-        terms, regression, scales, notes, left_out = prepare(data, self.normalize, threads)
+        settings = self.settings
+        terms, regression, scales, notes, left_out = prepare(data, self.normalize, settings.threads)
         p, n_columns = len(scales), data.encoder.n_columns
         contests = run_sweep(
             regression.terms.T,
@@ -104,8 +104,8 @@ class LatentRule:
         )
         frequency = np.bincount(contests.variable, contests.statistic > 0, p) / settings.n_draws
         first_terms = np.flatnonzero(frequency > 0.5)
-        regression, tempering = regression.learn_subjects(first_terms, threads)
-        found = regression.sample(first_terms, tempering, rng, threads, settings.progress)
+        regression, tempering = regression.learn_subjects(first_terms)
+        found = regression.sample(first_terms, tempering, rng, settings.progress)
 
         probability, sets = _by_column(found, terms, regression, data.encoder)
         decoys = found["probability"][p:]
@@ -122,7 +122,7 @@ class LatentRule:
         marginal = marginal_q_values(
             regression.terms[varies],
             terms.columns[varies],
-            regression.null_residuals(threads),
+            regression.null_residuals,
             tempering,
             n_columns,
         )

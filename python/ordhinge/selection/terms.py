@@ -56,7 +56,7 @@ def standardised(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         return np.sqrt(np.sum(scaled[rows] ** 2, axis=1) / seen[rows, 0])
 
     spread = centre(slice(None))
-    limit = min(6, np.sqrt(values.shape[1]) / 2)
+    limit = np.clip(np.sqrt(values.shape[1]) / 2, 1, 6)
     wild = np.flatnonzero(abs(scaled).max(axis=1) > limit * spread)
     for j in wild:
         scaled[j, ~blank[j]] = _clipped(values[j, ~blank[j]] / size[j], limit)
