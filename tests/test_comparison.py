@@ -68,3 +68,20 @@ def test_levels_are_named_or_listed_and_rare_taxa_go_from_both():
         oh.compare_networks(table[:605], by=labels[:605])
     with pytest.raises(ValueError, match="needs rule='fdr'"):
         oh.compare_networks(table, by=labels, rule="gaps")
+
+
+@pytest.mark.parametrize(("size", "terms"), [(10, 4), (12, 5), (12, 15)])
+def test_a_group_that_the_covariates_use_up_is_refused(size, terms):
+    rng = np.random.default_rng(0)
+    table = rng.normal(size=(120, 8)) @ (np.eye(8) + 0.7 * np.eye(8, k=1) + 0.5 * np.eye(8, k=2))
+    labels = np.where(np.arange(120) < size, "rare", "usual")
+    with pytest.raises(ValueError, match=f"{size} samples of 'rare' are too few"):
+        oh.compare_networks(table, by=labels, covariates=rng.normal(size=(120, terms)))
+
+
+def test_a_group_does_not_deny_the_factor_that_it_was_adjusted_for():
+    rng = np.random.default_rng(0)
+    table = rng.normal(size=(200, 20)) + rng.normal(size=(200, 1))
+    summary = oh.compare_networks(table, by=np.arange(200) % 2).networks[0].summary()
+    assert "Adjusted for factor_1." in summary
+    assert "No hidden factor was found" not in summary

@@ -9,6 +9,7 @@ import pandas as pd
 from ordhinge._inputs import encode_groups
 from ordhinge._statistics import Z_95, benjamini_hochberg, normal_tail
 from ordhinge.knockoffs.draws import draw_seed, generator
+from ordhinge.latent.model import Model
 from ordhinge.latent.network import sample_network
 from ordhinge.network.comparison import Comparison
 from ordhinge.network.infer import choose_rule, fit_network, split_options
@@ -74,17 +75,23 @@ def compare_networks(
     # The groups share their hidden factors, or one that only one found would seem a difference.
     both = replace(prepared, covariates=np.c_[prepared.covariates, labels.codes])
     pooled = replace(fit_network(both, rule, record), table=prepared)
-    networks = {
-        level: fit_network(_group(pooled, labels == level), replace(rule, hidden_factors=0), record)
-        for level in labels.categories
-    }
+    threads, networks, models = rule.settings.threads, {}, {}
+    for level in labels.categories:
+        group = _group(pooled, labels == level)
+        model = models[level] = model_of(group, threads)
+        if 2 * (len(model.covariates) - 1) > len(group.samples):
+            raise _too_few_samples(level, model)
+        networks[level] = fit_network(
+            group, replace(rule, hidden_factors=0), record | {"hidden_factors": 0}, model
+        )
     plausible = (
         net.pairs[net.pairs["probability"] >= _PLAUSIBLE] for net in (pooled, *networks.values())
     )
     ends = np.unique(pd.concat(plausible)[["first", "second"]].to_numpy(np.intp), axis=0)
     rng = generator(record["random_state"])
     weights, errors = np.stack(
-        [_measure(net.table, pooled, ends, rule, rng) for net in networks.values()], axis=1
+        [_measure(level, model, pooled, ends, rng, threads) for level, model in models.items()],
+        axis=1,
     )
     pairs, p_value = weigh_differences(weights, errors, len(prepared.kept))
     pairs = pd.DataFrame(ends, columns=["first", "second"]).join(pairs)
@@ -106,19 +113,25 @@ def _group(pooled: Network, rows: np.ndarray) -> PreparedTable:
     )
 
 
+def _too_few_samples(level: Any, model: Model) -> ValueError:
+    return ValueError(
+        f"The {len(model.samples):,} samples of {str(level)!r} are too few to measure its edges "
+        f"and adjust for {len(model.covariates) - 1:,} terms of covariates and hidden factors. "
+        "Give fewer covariates, or lower hidden_factors."
+    )
+
+
 def _measure(
-    table: PreparedTable,
+    level: Any,
+    model: Model,
     pooled: Network,
     ends: np.ndarray,
-    rule: LatentRule,
     rng: np.random.Generator,
+    threads: int,
 ) -> np.ndarray:
     """The weights of a given graph on Fisher's scale, and their standard errors."""
     assert pooled.fit is not None
-    threads = rule.settings.threads
-    model = replace(model_of(table, threads), dropouts=pooled.fit.dropouts).with_factors(
-        0, threads
-    )[0]
+    model = replace(model, dropouts=pooled.fit.dropouts).with_factors(0, threads)[0]
     # Sorted in the model's order, so that the order of the user's columns changes nothing.
     inside = np.unique(np.sort(model.variables.argsort()[ends], axis=1), axis=0)
     fit = sample_network(
@@ -129,6 +142,8 @@ def _measure(
         threads=threads,
         fixed_sweeps=_SWEEPS,
     )
+    if not np.isfinite(fit.error).all():  # the chains diverge where little freedom is left
+        raise _too_few_samples(level, model)
     return np.array([look_up(values, fit.ends, ends) for values in (fit.weight, fit.error)])
 
 

@@ -8,9 +8,10 @@ from typing import Any
 from ordhinge._inputs.options import check_choice
 from ordhinge.knockoffs.draws import check_draws, generator
 from ordhinge.knockoffs.settings import Settings, is_published
+from ordhinge.latent.model import Model
 from ordhinge.network.prepare import PreparedTable, prepare_table
 from ordhinge.network.result import Network
-from ordhinge.network.rules import LatentRule, PublishedRule
+from ordhinge.network.rules import LatentRule, PublishedRule, model_of
 
 MAX_VARIABLES = 50_000
 MAX_PATHS = 5_000_000
@@ -185,8 +186,12 @@ def choose_rule(
 
 
 def fit_network(
-    table: PreparedTable, rule: LatentRule | PublishedRule, record: dict[str, Any]
+    table: PreparedTable,
+    rule: LatentRule | PublishedRule,
+    record: dict[str, Any],
+    model: Model | None = None,
 ) -> Network:
+    """`model` is the table's, if the caller has built it already."""
     (n, p), n_draws = table.values.shape, rule.settings.n_draws
     if p > MAX_VARIABLES or p * n_draws > MAX_PATHS:
         raise ValueError(
@@ -194,5 +199,6 @@ def fit_network(
             f"variables and {MAX_PATHS:,} paths. Raise min_prevalence or lower n_draws."
         )
     check_draws(n_draws, n)
-    found = rule.find(table, generator(record["random_state"]))
+    model = model or model_of(table, rule.settings.threads)
+    found = rule.find(table, model, generator(record["random_state"]))
     return Network(table, found.pairs, record, found.notes, found.fit)

@@ -46,9 +46,9 @@ class LatentRule:
     combine: str | None
     hidden_factors: int | None  # None: as many as earn their place
 
-    def find(self, table: PreparedTable, rng: np.random.Generator) -> Found:
+    def find(self, table: PreparedTable, model: Model, rng: np.random.Generator) -> Found:
         threads = self.settings.threads
-        model, scores = model_of(table, threads).with_factors(self.hidden_factors, threads)
+        model, scores = model.with_factors(self.hidden_factors, threads)
         pairs, notes = self.propose(scores, rng)
         fit = sample_network(
             model.with_decoys(rng),
@@ -91,7 +91,7 @@ class PublishedRule:
     settings: Settings
     combine: str
 
-    def find(self, table: PreparedTable, rng: np.random.Generator) -> Found:
+    def find(self, table: PreparedTable, model: Model, rng: np.random.Generator) -> Found:
         settings, p = self.settings, len(table.kept)
         for lacking, what in (
             (len(table.parts) > 1, "Several tables"),
@@ -119,7 +119,6 @@ class PublishedRule:
             1, pairs.mean_by_direction(contests.sign * contests.penalty[:, 0]).sum(axis=1)
         )
         # The latent model only measures the edges that the rule chose.
-        model = model_of(table, settings.threads)
         ends = model.variables.argsort()[pairs.ends]
         fit = sample_network(
             model, ends, selected, seed=draw_seed(rng), threads=settings.threads, fixed_sweeps=8
