@@ -3,7 +3,9 @@ import pandas as pd
 import pytest
 from scipy import sparse
 
+import ordhinge as oh
 from ordhinge import read_table, simulate
+from ordhinge.data.log_ratios import undo_log_ratios
 from ordhinge.network.prepare import prepare_table
 
 
@@ -148,3 +150,34 @@ def test_qiime_tables(data, name):
         and prepared.values.sum(axis=1).min() > 20
     )
     assert all("Bacteria" in lineage or "Archaea" in lineage for lineage in prepared.taxonomy)
+
+
+def centred(logs):
+    return logs - logs.mean(axis=1, keepdims=True)
+
+
+@pytest.mark.parametrize(("log", "pseudocount"), [(np.log, 1), (np.log2, 1), (np.log10, 0.5)])
+def test_centred_log_ratios_give_the_network_of_their_counts(log, pseudocount):
+    counts = oh.simulate.zero_inflated_network(150, 60, depth=200).table
+    ratios = centred(log(counts + pseudocount)).round(5)
+    before, net = ratios.copy(), oh.infer_network(ratios)
+    assert net.edges.equals(oh.infer_network(counts).edges) and len(net.edges) > 10
+    assert "centred log-ratios" in net.summary() and np.array_equal(ratios, before)
+    for options in {"normalize": "none"}, {"rule": "gaps"}:
+        assert np.array_equal(
+            oh.infer_network(ratios, **options).table.values[0, :9], ratios[0, :9]
+        )
+
+
+def test_centred_log_ratios_of_proportions_give_the_proportions():
+    counts = oh.simulate.zero_inflated_network(100, 60, depth=200).table
+    shares = counts / counts.sum(axis=1, keepdims=True)
+    np.testing.assert_allclose(undo_log_ratios(centred(np.log(shares + 1.3e-4))), shares, atol=1e-9)
+
+
+def test_other_centred_tables_are_left_alone():
+    rng = np.random.default_rng(0)
+    counts = oh.simulate.zero_inflated_network(100, 60, depth=200).table
+    scores = centred(counts) / counts.std(axis=1, keepdims=True)
+    for table in rng.integers(7, size=(100, 60)), rng.normal(size=(100, 60)), counts, scores:
+        assert undo_log_ratios(centred(table)) is None

@@ -192,26 +192,20 @@ Choice choose_factors(const Problem& problem, Index least, Index most, Execution
 }
 
 void drop_false_factors(Chain& chain, Execution& execution) {
-  // A variable is a hub, or is suspected of it, if it gives this much more than its part of all
-  // that is known of a factor.
-  constexpr float kHub = 0.5f, kSuspect = 0.2f;
-  for (int patience = 2; chain.structure.factors.hidden() > 0;) {
+  while (chain.structure.factors.hidden() > 0) {
     Factors factors = chain.structure.factors;
     const Graph& graph = chain.structure.graph;
     const Factors::Local local = factors.most_local(graph);
-    // The shares of all variables sum to about the number of factors, so with few variables some
-    // are large anyway.
-    const float excess = local.share - 1.5f * float(factors.hidden()) / float(graph.variables());
-    if (excess > kHub) {
+    // A hub gives most of what is known of a factor. The shares of all variables sum to about the
+    // number of factors, so among few variables more is asked.
+    const float usual = float(factors.hidden()) / float(graph.variables());
+    if (local.share > 0.5f + std::max(1.5f * usual, 0.05f)) {
       factors.remove(local.combination);
       chain.restart(factors);  // the depth and the edges have leant on it, and would not recover
       chain.warm_up(8, execution);
     } else if (weakest_is_faint(factors, graph)) {
       factors.remove(VectorXf::Unit(factors.hidden(), factors.hidden() - 1));
       chain.set_factors(factors);
-    } else if (excess > kSuspect && patience-- > 0) {
-      chain.warm_up(7, execution);  // a factor turns into its hub slowly
-      continue;
     } else {
       return;
     }

@@ -69,7 +69,8 @@ def infer_network(
         The published rules have none.
     normalize : {"auto", "size_factor", "clr", "none"}, or a dict with one for each table
         "auto" takes "size_factor" for read counts and proportions and "none" for anything else, and
-        the result says which.
+        the result says which. Under the default rule it first turns centred log-ratios of sparse
+        counts back into counts.
     min_prevalence : float
         Leave out variables that are non-zero in a smaller share of the samples. The default is 0.1,
         or 20 samples if that is fewer.
@@ -130,6 +131,7 @@ def infer_network(
         min_prevalence=min_prevalence,
         min_depth=min_depth,
         orientation=orientation,
+        undo_logs=not is_published(rule),
     )
     return fit_network(prepared, rule_object, record)
 

@@ -11,6 +11,7 @@ import pandas as pd
 
 from ordhinge._inputs import FeatureEncoder, encode_groups, listing
 from ordhinge._inputs.subjects import repeated_ids
+from ordhinge.data import log_ratios
 from ordhinge.data.filters import MIN_SAMPLES, Sieve
 from ordhinge.data.join import join_by_id, join_tables
 from ordhinge.data.normalization import Normalization, choose_normalization
@@ -69,8 +70,9 @@ def prepare_table(
     min_prevalence: float | None = None,
     min_depth: float | None = None,
     orientation: str = "auto",
+    undo_logs: bool = True,
 ) -> PreparedTable:
-    """Check, join and filter the tables. The options are those of `compare_networks`."""
+    """Check, join and filter the tables. All options but the last are `compare_networks`'s."""
     for name, value, limit in ("min_prevalence", min_prevalence, 1), ("min_depth", min_depth, 1e18):
         if value is not None and not (isinstance(value, Real) and 0 <= float(value) <= limit):
             raise ValueError(f"{name} must be a number from 0 to {limit:g}, not {value!r}.")
@@ -89,6 +91,13 @@ def prepare_table(
     frame, by = _take_columns(frame, by, "by")
     names, values = _as_numbers(frame)
     homes = np.array([home[name] for name in frame.columns], np.intp)
+    methods = {
+        name: normalize.get(name, "auto") if isinstance(normalize, Mapping) else normalize
+        for name in frames
+    }
+    for k, name in enumerate(frames):
+        if undo_logs and methods[name] == "auto":
+            values = _without_logs(values, homes == k, name, notes)
 
     sieve, joined = Sieve(values), {}
     for what, given in ("covariates", covariates), ("groups", groups), ("by", by):
@@ -104,7 +113,9 @@ def prepare_table(
             by.isna(), f"it is in neither {' nor '.join(map(repr, map(str, by.categories)))}"
         )
     sieve.drop_samples(np.isnan(values).all(axis=1), "blank in every variable")
-    parts = [_sift(sieve, homes == k, name, normalize, min_depth) for k, name in enumerate(frames)]
+    parts = [
+        _sift(sieve, homes == k, name, methods[name], min_depth) for k, name in enumerate(frames)
+    ]
     if copies := sieve.drop_copies(
         frame.index, np.argsort(frame.index.to_flat_index().astype(str), kind="stable")
     ):
@@ -205,17 +216,26 @@ def _refuse_symmetric(frame: pd.DataFrame) -> None:
             )
 
 
+def _without_logs(values: np.ndarray, own: np.ndarray, name: str, notes: list[str]) -> np.ndarray:
+    """`values`, or a copy with abundances in one table's columns if those are log-ratios."""
+    if (amounts := log_ratios.undo_log_ratios(values if own.all() else values[:, own])) is None:
+        return values
+    notes.append((f"{name}: " if name else "") + log_ratios.NOTE)
+    values = values.copy()  # it may be the user's own array
+    values[:, own] = amounts
+    return values
+
+
 def _sift(
     sieve: Sieve,
     own: np.ndarray,
     name: str,
-    normalize: str | Mapping[str, str],
+    method: str,
     min_depth: float | None,
 ) -> Part:
     """Choose one table's normalisation, and leave out the samples that show too little of it."""
     sieve.drop_total_column(own)
     values = sieve.remaining(own)
-    method = normalize.get(name, "auto") if isinstance(normalize, Mapping) else normalize
     normalization = choose_normalization(values, method)
     depth, blank = np.nansum(values, axis=1), np.isnan(values).all(axis=1)
     if normalization.counts and min_depth is None:
