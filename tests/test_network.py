@@ -229,3 +229,10 @@ def test_public_tables(data):
         abs(net.factors["factor_1"].corr(metadata["ph"])) > 0.85
         and (net.loadings**2).sum(axis=1).max() < 1.1
     )
+
+
+@pytest.mark.parametrize("blank", [None, "", "NA", "not provided"])
+def test_samples_with_a_blank_subject_stand_alone(blank):
+    table = np.random.default_rng(0).normal(size=(60, 4))
+    metadata = pd.DataFrame({"subject": [blank] * 20 + [f"p{row // 2}" for row in range(40)]})
+    assert oh.infer_network(table, metadata=metadata).table.groups.max() + 1 == 40

@@ -268,3 +268,12 @@ def test_rows_that_leave_no_freedom_are_refused():
     with pytest.raises(ValueError, match="adjust for 59 terms"):
         selector.fit(X, X[:, 0] > 0, covariates=rng.normal(size=(60, 70)))
     assert not selector.fit(X[:4], rows[:4] % 2).get_support().any()
+
+
+def test_marginal_q_values_hold_beside_many_covariates():
+    rng, found = np.random.default_rng(0), 0
+    for _ in range(60):
+        X, y, covariates = rng.normal(size=(60, 20)), np.arange(60) % 3, rng.normal(size=(60, 25))
+        results = oh.KnockoffSelector().fit(X, y, covariates=covariates).results_
+        found += results["marginal_q_value"].min() <= 0.1
+    assert found <= 10

@@ -8,6 +8,7 @@ import numpy as np
 
 from ordhinge._inputs.arrays import is_pandas
 from ordhinge._inputs.ids import names_id
+from ordhinge._inputs.labels import factorize, is_missing_term
 
 _SUBJECT = re.compile(r"(subject|patient|participant|person)[ _.-]?(id)?|id", re.IGNORECASE)
 _LEAST_IDS = 10  # under any other name, fewer distinct values are the codes of a category
@@ -34,10 +35,12 @@ def repeated_ids(X: Any, factors: Collection[str] = ()) -> Any:
     for ids in sorted(candidates, key=lambda ids: not _SUBJECT.fullmatch(str(ids.name))):
         subject = _SUBJECT.fullmatch(str(ids.name))
         least = 2 if subject else np.inf if ids.name in factors else _LEAST_IDS
-        if least <= ids.nunique() < len(ids.dropna()):
-            if ids.hasnans:
+        codes, labels = factorize(ids)
+        known = np.array([*(not is_missing_term(label) for label in labels), False])[codes]
+        if least <= len(np.unique(codes[known])) < known.sum():
+            if not known.all():
                 alone = [f"(row {row + 1})" for row in range(len(ids))]
-                return ids.astype(object).where(ids.notna(), np.array(alone, object))
+                return ids.astype(object).where(known, np.array(alone, object))
             return ids
     return None
 

@@ -118,12 +118,13 @@ class LatentRule:
         if selected.any():
             passed = int(np.sum(decoys >= probability[selected].min()))
             notes.append(describe_decoys(passed, len(decoys), weight, "variables"))
+        n_covariates, n = regression.covariates.shape  # each takes a degree of freedom
         varies = regression.terms.any(axis=1)
         marginal = marginal_q_values(
             regression.terms[varies],
             terms.columns[varies],
             regression.null_residuals,
-            tempering,
+            tempering * n / (n - n_covariates),
             n_columns,
         )
         column = data.encoder.term_columns
