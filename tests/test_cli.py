@@ -129,3 +129,9 @@ def test_a_subject_column_in_the_metadata_is_taken_for_groups(run):
         assert "15 groups" in run(words)
         assert "15 groups" not in run(f"{words} --independent")
         assert "15 groups" not in run(f"{words} --rule gaps")
+
+
+def test_a_selection_names_the_taxa(run, reads):
+    out = run("select otus.tsv --metadata metadata.csv --target acid --drop-missing --out s")
+    assert "Blautia 00" in out
+    assert pd.read_csv("s/selection.csv").taxonomy.str.endswith("g__Blautia").all()

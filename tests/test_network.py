@@ -209,7 +209,7 @@ def test_copied_rows_count_once_but_chance_repeats_stay():
     net = oh.infer_network(np.vstack([table, table[:50]]))
     assert (
         net.edges.equals(oh.infer_network(table).edges)
-        and "50 samples are exact copies" in net.summary()
+        and "counted once: 50 left out" in net.summary()
     )
     answers = np.random.default_rng(0).integers(2, size=(300, 6))
     assert len(oh.infer_network(answers).table.samples) == 300

@@ -6,6 +6,7 @@ Graph::Graph(Index rows, Index nodes, const GraphOptions& options)
     : values(rows, nodes),
       options_(options),
       most_neighbours_(std::clamp<Index>(rows / 4, 1, kMostPredictors)),
+      rows_(double(rows)),
       squares_(nodes),
       residuals_(rows, nodes),
       nodes_(nodes),
@@ -213,7 +214,7 @@ void Graph::accept(const Slide& slide) {
 
 float Graph::draw_node(Index j, Random& random, float* coefficients) const {
   const Regression& node = nodes_[j];
-  const float drawn = node.residual_squares() / float(2 * random.gamma(freedom(j) / 2));
+  const float drawn = node.residual_squares() / float(2 * random.gamma(cells(j) / 2));
   float means[kMostPredictors], variances[kMostPredictors];
   for (Index k = 0; k < node.size(); ++k) {
     // A coefficient is the partial correlation times the ratio of the two residual spreads.

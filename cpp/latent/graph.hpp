@@ -94,7 +94,7 @@ class Graph {
   const float* residual(Index j) const { return residuals_[j]; }
   const float* squares() const { return squares_.data(); }
   double freedom(Index j) const { return std::max(freedom_ - double(nodes_[j].size()), 2.0); }
-  float variance(Index j) const { return nodes_[j].residual_squares() / float(freedom(j)); }
+  float variance(Index j) const { return nodes_[j].residual_squares() / float(cells(j)); }
   float clumping(Index i, Index j) const {
     return std::max(options_.clumping[i] * options_.clumping[j], 1.f) * unevenness_;
   }
@@ -107,6 +107,8 @@ class Graph {
   };
   Evidence weigh(const Pair& pair, const Partial& forward, const Partial& backward) const;
   double taste(Index j, Index degree) const;
+  // The covariates' loadings are drawn, not fitted, so the residuals lose nothing to them.
+  double cells(Index j) const { return std::max(rows_ - double(nodes_[j].size()), 2.0); }
   bool full(Index j) const { return nodes_[j].size() >= most_neighbours_; }
   void fit_node(Index j) {
     nodes_[j].fit(values, squares_.data(), values[j], squares_[j], residuals_[j]);
@@ -116,7 +118,7 @@ class Graph {
 
   GraphOptions options_;
   Index most_neighbours_;
-  double freedom_ = 0;
+  double rows_, freedom_ = 0;
   float unevenness_ = 1;
   std::vector<float> squares_;
   Columns residuals_;

@@ -157,7 +157,8 @@ def _class_order(column: Any, labels: np.ndarray, classes: Any) -> np.ndarray:
         if unknown := [label for label in labels.tolist() if label not in rank]:
             raise ValueError(
                 f"y has values that are not in classes: {listing(unknown)}. "
-                f"classes is {listing(wanted, 12)}."
+                f"classes is {listing(wanted, 12)}. List them all, or leave those rows out (with "
+                "--where, on the command line)."
             )
         return np.argsort([rank[label] for label in labels.tolist()])
     if hasattr(column.dtype, "categories"):

@@ -60,7 +60,13 @@ def add_file_arguments(parser: ArgumentParser, *, several: bool = False) -> None
         help="the column of ids (default: the first, if it is text with no repeats or is named "
         "like an id)",
     )
-    group.add_argument("--no-id-column", action="store_false", dest="id_column", default=None)
+    group.add_argument(
+        "--no-id-column",
+        action="store_false",
+        dest="id_column",
+        default=None,
+        help="the table has no column of ids",
+    )
     group.add_argument(
         "--sheet", help="the sheet, .h5ad layer or mothur label, if there are several"
     )

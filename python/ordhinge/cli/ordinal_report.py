@@ -119,9 +119,12 @@ def _add_inference(
         with warnings.catch_warnings(action="ignore"):  # its status is reported below
             exact = model.refit(*data)
         if not has_errors(exact):
-            return [
-                f"The selected terms have no unpenalised refit with errors: {exact.status_}."
-            ], None
+            why = (
+                "predict some classes perfectly (separation)"
+                if exact.status_ == "separation"
+                else "cannot be estimated"
+            )
+            return [f"There are no p-values: without a penalty, the selected terms {why}."], None
         tables["post_selection"] = exact.summary()
     if not has_errors(exact):
         return ["The fit has no standard errors, so there are no tests or effects."], None

@@ -3,6 +3,7 @@
 from argparse import ArgumentParser, Namespace
 
 import ordhinge
+from ordhinge._inputs.lineages import short_labels
 from ordhinge._output import staged_folder, write_csv, write_settings
 from ordhinge.cli.background import importing
 from ordhinge.cli.options import add_knockoff_arguments, add_target_arguments, knockoff_options
@@ -28,6 +29,8 @@ def run(args: Namespace) -> None:
     from ordhinge.plot.canvas import png_file
 
     results = selector.results_.sort_values("rank", kind="stable").rename_axis("term")
+    if lineages := samples.X.attrs.get("taxonomy"):
+        results["taxonomy"] = [lineages.get(name, "") for name in results.index]
     shown = results[results["selected"] | (results["set"] > 0)]
     summary = [
         *selector.summary().splitlines(),
@@ -37,7 +40,8 @@ def run(args: Namespace) -> None:
     if len(shown):
         names = ["sign", "effect", "probability", "q_value", "set", "marginal_q_value"]
         columns = shown[["sign", "score", "frequency"] if published else names]
-        print(columns.rename_axis(None).to_string(float_format="{:.3g}".format, max_rows=40))
+        labelled = columns.set_axis(short_labels(columns.index, lineages))
+        print(labelled.to_string(float_format="{:.3g}".format, max_rows=40))
     record = {
         "settings": selector.get_params(),
         "target": args.target,

@@ -3,6 +3,8 @@
 from argparse import Namespace
 from typing import Any
 
+import pandas as pd
+
 from ordhinge._inputs.subjects import repeated_ids
 from ordhinge.cli.reading import Samples
 
@@ -15,7 +17,8 @@ def find_groups(args: Namespace, samples: Samples) -> Any:
         return False
     X, others = samples.X, samples.unused
     if samples.metadata is not None:
-        others = others.assign(**samples.metadata.drop(columns=X.columns, errors="ignore"))
+        known = [*X.columns, *others.columns]
+        others = pd.concat([others, samples.metadata.drop(columns=known, errors="ignore")], axis=1)
     if (ids := repeated_ids(others)) is None:
         ids = repeated_ids(X, X.select_dtypes(exclude="number").columns)
     if ids is None:

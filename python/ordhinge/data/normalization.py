@@ -90,7 +90,7 @@ def _look(values: np.ndarray, whole: bool) -> tuple[str, bool]:
     totals = values.sum(axis=1)
     shares = totals / (100 if top > 1 else 1)
     if shares.max() <= 1.01 and np.median(shares) >= (0.5 if _skewed(values) else 0.95):
-        return "holds proportions, with some left out", True
+        return "holds proportions that add up to less than the whole", True
     return "holds measurements", False
 
 

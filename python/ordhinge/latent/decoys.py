@@ -35,7 +35,7 @@ def q_values(probability: np.ndarray, decoys: np.ndarray, weight: float) -> np.n
 
 def describe_decoys(passed: int, total: int, weight: float, unit: str) -> str:
     return f"{passed:,} of {total:,} decoy {unit} got through the same cut" + (
-        f", which stands for {passed * weight:,.0f} by chance among the real ones."
+        f", so chance alone would give about {passed * weight:,.0f} among the real {unit}."
         if passed
         else "."
     )

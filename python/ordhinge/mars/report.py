@@ -159,9 +159,10 @@ def knot_table(model: "NNMARSClassifier", level: float, terms: Any = slice(None)
     for side, name in enumerate(("left", "right")):
         table[f"{name}_knot"] = np.where(inner[:, side], knots[:, side], np.nan)
         if resamples is not None:
-            limits = np.where(
-                inner[:, side], interval(resamples.curves.knots[:, terms, side], level), np.nan
-            )
+            low, high = interval(resamples.curves.knots[:, terms, side], level)
+            # A knot near the end of the data can lie beyond those of nearly all resamples.
+            wide = np.minimum(low, knots[:, side]), np.maximum(high, knots[:, side])
+            limits = np.where(inner[:, side], wide, np.nan)
             table[f"{name}_low"], table[f"{name}_high"] = limits
     if any(len(extra) == 1 for extra in model.curves_.extras):
         table["further_knots"] = [_further_knots(model, term) for term in terms]

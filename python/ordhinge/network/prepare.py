@@ -119,7 +119,9 @@ def prepare_table(
     if copies := sieve.drop_copies(
         frame.index, np.argsort(frame.index.to_flat_index().astype(str), kind="stable")
     ):
-        notes.append(f"{copies:,} samples are exact copies of others, and were counted once.")
+        notes.append(
+            f"Samples that are exact copies of others were counted once: {copies:,} left out."
+        )
     relative = [homes == k for k, part in enumerate(parts) if part.normalization.relative]
     applied = sieve.drop_rare_variables(min_prevalence, relative)
     for level in () if by is None else by.categories:
@@ -152,7 +154,10 @@ def prepare_table(
         metadata = (
             join_by_id(frame.index, metadata, "metadata").rows.reindex(rows).set_axis(samples)
         )
-        if groups is None and not independent and (ids := repeated_ids(metadata)) is not None:
+    if groups is None and not independent:
+        facts = pd.DataFrame(index=samples) if metadata is None else metadata
+        adjusted = joined["covariates"].columns if "covariates" in joined else ()
+        if (ids := repeated_ids(facts, adjusted)) is not None:
             joined["groups"] = ids.to_frame()
             notes.append(f"The ids in {ids.name!r} repeat, so they were taken for groups.")
     prepared = PreparedTable(

@@ -67,6 +67,8 @@ def _describe_factors(net: "Network") -> Iterator[str]:
             "Hidden factors were turned off."
             if net.settings.get("hidden_factors") == 0
             else "No hidden factor was found."
+            if net.table.groups is None
+            else "No hidden factor was found, beyond the patterns that samples of one group share."
         )
         return
     count = (
@@ -76,6 +78,8 @@ def _describe_factors(net: "Network") -> Iterator[str]:
     for factor, share, moved, most, follows in factors[:_FACTORS_DESCRIBED].itertuples():
         line = f"  {factor} ({share:.0%}) moves {moved:,} variables, above all {most}"
         yield line + (f"; it follows {follows}." if follows else ".")
+    if len(shares) > _FACTORS_DESCRIBED:
+        yield f"  {len(shares) - _FACTORS_DESCRIBED} weaker factors are not listed here."
 
 
 def _why_empty(net: "Network") -> str:

@@ -96,7 +96,7 @@ def summary_table(model: "OrdinalEstimator", level: float) -> NotedTable:
     equation = _EQUATIONS[model.family].replace(
         "class", "value" if is_regressor(model) else "class"
     )
-    ratio = ", or an odds ratio above 1," if model.link == "logit" else ""
+    ratio = ", or an odds ratio (for one unit) above 1," if model.link == "logit" else ""
     notes = [
         f"{equation}, {model.link} link. A positive coefficient{ratio} favours {direction(model)}."
     ]

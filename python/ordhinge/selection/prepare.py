@@ -78,7 +78,7 @@ def _regression(
             values, shrunk = standardised(values)
             codes, scales, sizes = codes[firsts], scales * shrunk, None
         else:
-            notes.append(f"Each of the {len(sizes):,} groups has a level of its own.")
+            notes.append(f"Each of the {len(sizes):,} groups has its own baseline.")
     shares = 1 / np.bincount(terms.columns)[terms.columns]
     regression = Regression.build(codes, values, shares, covariates, sizes, threads)
     if len(codes) < (needed := len(regression.covariates) + _LEAST_FREEDOM):
