@@ -11,7 +11,7 @@ from ordhinge.latent.model import Model
 # below this for each edge. Sparse tables get there later, so the work has a limit too. Below
 # _SMALL cells sweeps cost little, and more is asked in proportion.
 _TOLERANCE, _SMALL = 0.002, 30_000
-_MOST_CELL_SWEEPS, _SWEEPS = 2.5e7, (240, 800)
+_MOST_CELL_SWEEPS, _SWEEPS = 2.5e7, (320, 800)
 
 
 @dataclass(frozen=True)
