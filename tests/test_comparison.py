@@ -70,13 +70,22 @@ def test_levels_are_named_or_listed_and_rare_taxa_go_from_both():
         oh.compare_networks(table, by=labels, rule="gaps")
 
 
-@pytest.mark.parametrize(("size", "terms"), [(10, 4), (12, 5), (12, 15)])
-def test_a_group_that_the_covariates_use_up_is_refused(size, terms):
+def small_group(size, terms):
     rng = np.random.default_rng(0)
     table = rng.normal(size=(120, 8)) @ (np.eye(8) + 0.7 * np.eye(8, k=1) + 0.5 * np.eye(8, k=2))
     labels = np.where(np.arange(120) < size, "rare", "usual")
-    with pytest.raises(ValueError, match=f"{size} samples of 'rare' are too few"):
-        oh.compare_networks(table, by=labels, covariates=rng.normal(size=(120, terms)))
+    return oh.compare_networks(table, by=labels, covariates=rng.normal(size=(120, terms)))
+
+
+def test_a_group_that_the_covariates_use_up_is_refused():
+    with pytest.raises(ValueError, match="12 samples of 'rare' are too few"):
+        small_group(12, 15)
+
+
+@pytest.mark.parametrize(("size", "terms"), [(10, 4), (12, 5)])
+def test_a_small_group_with_many_covariates_is_measured(size, terms):
+    result = small_group(size, terms)
+    assert result.candidates["p_value"].between(0, 1).all() and result.differences.empty
 
 
 def test_a_group_does_not_deny_the_factor_that_it_was_adjusted_for():

@@ -75,12 +75,16 @@ def compare_networks(
     # The groups share their hidden factors, or one that only one found would seem a difference.
     both = replace(prepared, covariates=np.c_[prepared.covariates, labels.codes])
     pooled = replace(fit_network(both, rule, record), table=prepared)
-    threads, networks, models = rule.settings.threads, {}, {}
+    threads, networks, models = rule.settings.threads, {}, []
     for level in labels.categories:
         group = _group(pooled, labels == level)
-        model = models[level] = model_of(group, threads)
+        models.append(model := model_of(group, threads))
         if 2 * (len(model.covariates) - 1) > len(group.samples):
-            raise _too_few_samples(level, model)
+            raise ValueError(
+                f"The {len(group.samples):,} samples of {str(level)!r} are too few to measure its "
+                f"edges and adjust for {len(model.covariates) - 1:,} terms of covariates and "
+                "hidden factors. Give fewer covariates, or lower hidden_factors."
+            )
         networks[level] = fit_network(
             group, replace(rule, hidden_factors=0), record | {"hidden_factors": 0}, model
         )
@@ -90,7 +94,7 @@ def compare_networks(
     ends = np.unique(pd.concat(plausible)[["first", "second"]].to_numpy(np.intp), axis=0)
     rng = generator(record["random_state"])
     weights, errors = np.stack(
-        [_measure(level, model, pooled, ends, rng, threads) for level, model in models.items()],
+        [_measure(model, pooled, ends, rng, threads) for model in models],
         axis=1,
     )
     pairs, p_value = weigh_differences(weights, errors, len(prepared.kept))
@@ -113,16 +117,7 @@ def _group(pooled: Network, rows: np.ndarray) -> PreparedTable:
     )
 
 
-def _too_few_samples(level: Any, model: Model) -> ValueError:
-    return ValueError(
-        f"The {len(model.samples):,} samples of {str(level)!r} are too few to measure its edges "
-        f"and adjust for {len(model.covariates) - 1:,} terms of covariates and hidden factors. "
-        "Give fewer covariates, or lower hidden_factors."
-    )
-
-
 def _measure(
-    level: Any,
     model: Model,
     pooled: Network,
     ends: np.ndarray,
@@ -142,8 +137,6 @@ def _measure(
         threads=threads,
         fixed_sweeps=_SWEEPS,
     )
-    if not np.isfinite(fit.error).all():  # the chains diverge where little freedom is left
-        raise _too_few_samples(level, model)
     return np.array([look_up(values, fit.ends, ends) for values in (fit.weight, fit.error)])
 
 
