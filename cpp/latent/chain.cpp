@@ -13,10 +13,10 @@ void Structure::redraw(const Columns& latent, Random& random) {
   graph.redraw_edges(random);
 }
 
-Chain::Chain(const Problem& problem, const Columns& hidden, Random seed)
-    : structure{Factors(problem.rows, Index(problem.columns.size()), problem.covariates,
-                        problem.first_depths, hidden),
-                Graph(problem.rows, Index(problem.columns.size()), problem.graph)},
+Chain::Chain(const Problem& problem, const Columns& depths, const Columns& hidden, Random seed)
+    : structure{
+          Factors(problem.rows, Index(problem.columns.size()), problem.covariates, depths, hidden),
+          Graph(problem.rows, Index(problem.columns.size()), problem.graph)},
       random(seed),
       problem_(&problem),
       held_(hidden.count() ? 14 : 0),
@@ -43,7 +43,16 @@ void Chain::set_factors(const Factors& factors) {
 void Chain::restart(const Factors& factors) {
   Columns hidden(problem_->rows, factors.hidden());
   hidden.matrix() = factors.hidden_scores();
-  *this = Chain(*problem_, hidden, random);
+  // Each depth starts as twice its table's mean latent value, which owes nothing to any factor.
+  Columns depths(problem_->rows, problem_->first_depths.count());
+  Eigen::VectorXf counts = Eigen::VectorXf::Zero(depths.count());
+  for (Index j = 0; j < latent_.count(); ++j) {
+    if (const Index table = problem_->depths[j]; table >= 0) {
+      depths.matrix().col(table) += latent_.matrix().col(j), ++counts[table];
+    }
+  }
+  depths.matrix() *= (2 * counts.cwiseInverse()).asDiagonal();
+  *this = Chain(*problem_, depths, hidden, random);
 }
 
 void Chain::set_depth_loadings() {

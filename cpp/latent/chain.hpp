@@ -35,7 +35,8 @@ struct Structure {
 
 class Chain {
  public:
-  Chain(const Problem& problem, Random seed) : Chain(problem, problem.first_factors, seed) {}
+  Chain(const Problem& problem, Random seed)
+      : Chain(problem, problem.first_depths, problem.first_factors, seed) {}
 
   // Redraws everything once. The thresholds follow now and then, and more often while `warming`.
   void sweep(bool warming);
@@ -62,7 +63,7 @@ class Chain {
   Random random;
 
  private:
-  Chain(const Problem& problem, const Columns& hidden, Random seed);
+  Chain(const Problem& problem, const Columns& depths, const Columns& hidden, Random seed);
   float marginal_mean(Index j, float* mean) const;
   void fit_thresholds();
   void set_depth_loadings();

@@ -153,13 +153,14 @@ class Trials {
 
   // Gives the trial some sweeps to adapt, and keeps it if its evidence is then the best.
   bool wins(Structure& trial) {
-    const int scored = 2 + 2 * effort_;
+    // The evidence drifts from sweep to sweep, so it is averaged over as many as can be afforded.
+    const int scored = 4 * effort_, apart = effort_ > 1 ? 3 : 1;
     trial.refit(scores_, random_);
-    for (int sweep = 0; sweep < 8 * effort_; ++sweep) step(trial, sweep % 4 == 0);
+    for (int sweep = 0; sweep < 8; ++sweep) step(trial, sweep % 4 == 0);
     double evidence = 0;
-    for (int sweep = 0; sweep < scored; ++sweep) {
-      step(trial, false);
-      evidence += log_evidence(trial.factors, trial.graph) / scored;
+    for (int sweep = 1; sweep <= scored * apart; ++sweep) {
+      step(trial, sweep % 8 == 0);
+      if (sweep % apart == 0) evidence += log_evidence(trial.factors, trial.graph) / scored;
     }
     if (!(evidence > evidence_)) return false;
     best_ = std::move(trial), evidence_ = evidence;
