@@ -91,4 +91,7 @@ def _principal_axes(factors: np.ndarray, loadings: np.ndarray) -> tuple[np.ndarr
     left, sizes, turn = np.linalg.svd(loadings, full_matrices=False)
     signs = np.where(np.sum(left**3, axis=0) < 0, -1, 1)
     turned = (factors - factors.mean(axis=0)) @ turn.T * signs
-    return (turned / turned.std(axis=0)).round(6), (left * sizes * signs).round(6)
+    # Where depth works against a factor, the factor alone would explain more than all the variance.
+    loadings = left * sizes * signs
+    loadings /= np.linalg.norm(loadings, axis=1, keepdims=True).clip(1)
+    return (turned / turned.std(axis=0)).round(6), loadings.round(6)
