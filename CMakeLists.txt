@@ -10,7 +10,7 @@ set(ORDHINGE_CUDA AUTO CACHE STRING "Build the CUDA module: ON, OFF, or AUTO whe
 option(ORDHINGE_OPENMP "Use OpenMP where the compiler has it" ON)
 option(ORDHINGE_WERROR "Treat warnings as errors" OFF)
 
-find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
+find_package(Python 3.14 REQUIRED COMPONENTS Interpreter Development.Module)
 # The build requirements keep their CMake files inside site-packages.
 execute_process(
   COMMAND "${Python_EXECUTABLE}" -c

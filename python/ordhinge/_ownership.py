@@ -114,7 +114,7 @@ def _read_record(path: Path) -> dict[str, list[str]]:
         files = json.loads(path.read_bytes())["files"]
         present = {file.name for file in path.parent.iterdir()}
         return {name: [by, digest] for name, (by, digest) in files.items() if name in present}
-    except (OSError, ValueError, LookupError, TypeError, AttributeError):
+    except OSError, ValueError, LookupError, TypeError, AttributeError:
         return {}
 
 

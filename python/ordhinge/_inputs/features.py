@@ -143,7 +143,7 @@ class FeatureEncoder:
     def _encode(
         self,
         table: Any,
-        columns: "list[Column] | None",
+        columns: list[Column] | None,
         what: str,
         blanks: bool,
         codes: bool,

@@ -1,7 +1,6 @@
 """A quick reader for wide tables of numbers, on which pandas spends most of its time per column."""
 
 import io
-import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from typing import Any
@@ -58,8 +57,7 @@ def _numbers(
     """The table with anything in the columns of `words`. `whole` marks those that start as ints."""
     separator, skip = layout.separator, dict.fromkeys(words, len)
     if whole.all():
-        # Before 2.3, NumPy cuts a fraction down to an int, with a warning.
-        with suppress(ValueError), warnings.catch_warnings(action="error"):
+        with suppress(ValueError):
             counts = _load(layout.body(text), separator, np.int64, converters=skip)
             return pd.DataFrame(counts, copy=False)
     lines = _as_numpy_spells(layout.body(text), separator.encode(), decimal)

@@ -62,7 +62,7 @@ class _JoblibRunner:
         self._backend, self._shared = backend, shared
         self.threads = backend.effective_n_jobs(-1)
 
-    def run(self, task: Callable, items: list[Any]) -> Generator[Any, None, None]:
+    def run(self, task: Callable, items: list[Any]) -> Generator[Any]:
         from joblib import Parallel, delayed
 
         run = Parallel(-1, self._backend, return_as="generator", batch_size=1, pre_dispatch="all")

@@ -37,7 +37,7 @@ class DaskRunner:
     def threads(self) -> int:
         return sum(self._client.nthreads().values())
 
-    def run(self, task: Callable, items: list[Any]) -> Generator[Any, None, None]:
+    def run(self, task: Callable, items: list[Any]) -> Generator[Any]:
         """Yield task(shared, item) for each item. Closing cancels the rest."""
         futures = [self._client.submit(task, self._shared, item, **self._options) for item in items]
         try:

@@ -10,7 +10,7 @@ MAX_PERMUTED_ROWS = 2**28
 def generator(random_state: Any) -> np.random.Generator:
     try:
         return np.random.default_rng(random_state)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise ValueError(
             f"random_state must be None, a Generator or a whole number >= 0, not {random_state!r}."
         ) from None

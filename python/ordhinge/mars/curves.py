@@ -93,7 +93,7 @@ class Curves:
             values[:, self.starts[column]] += self.sum_extras(matrix, self.own_extras(column))
         return values
 
-    def sum_extras(self, matrix: np.ndarray, positions: "range | list[int]") -> np.ndarray:
+    def sum_extras(self, matrix: np.ndarray, positions: range | list[int]) -> np.ndarray:
         total, levels = np.zeros(len(matrix)), self.encoder.levels
         for k in positions:
             total += self.weights[k] * extra_values(self.extras[k], matrix, levels)
@@ -198,7 +198,7 @@ class Tallies(NamedTuple):
     mean: np.ndarray  # of the term's values
 
     @classmethod
-    def of(cls, curves: Curves, matrix: np.ndarray, weights: np.ndarray | None) -> "Tallies":
+    def of(cls, curves: Curves, matrix: np.ndarray, weights: np.ndarray | None) -> Tallies:
         weights, found = np.ones(len(matrix)) if weights is None else weights, []
         for extra in curves.extras:
             values = extra_values(extra, matrix, curves.encoder.levels).astype(np.float64)

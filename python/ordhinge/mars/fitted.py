@@ -40,7 +40,7 @@ class Fitted(NamedTuple):
         return state
 
     @classmethod
-    def from_state(cls, state: dict[str, Any], encoder: FeatureEncoder) -> "Fitted":
+    def from_state(cls, state: dict[str, Any], encoder: FeatureEncoder) -> Fitted:
         if not _ADDED & state.keys():
             state = _from_version_1(state, encoder)
         terms, extras = len(encoder.terms), read_extras(state["extras"], encoder.n_columns)

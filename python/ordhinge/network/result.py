@@ -161,7 +161,7 @@ class Network:
 
         return properties(self.kept_ends, self.edges["sign"].to_numpy(), self.kept_nodes)
 
-    def subnetwork(self, names: Any = None, *, module: Any = None, taxon: Any = None) -> "Network":
+    def subnetwork(self, names: Any = None, *, module: Any = None, taxon: Any = None) -> Network:
         """Some of the variables, and the edges among them. There is no new fit.
 
         Degrees and centralities are those within the part. Modules, abundances and the probability

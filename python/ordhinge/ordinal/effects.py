@@ -89,7 +89,7 @@ class _Slopes(NamedTuple):
     covariance: Covariance
 
     @classmethod
-    def of(cls, model: Any, design: np.ndarray) -> "_Slopes":
+    def of(cls, model: Any, design: np.ndarray) -> _Slopes:
         eta = model._predictors(design)
         values = model._class_probabilities(eta)
 

@@ -299,7 +299,7 @@ class Maximum:
 
 
 def maximise(problems: Sequence[FamilyProblem], threads: int = 1) -> list[Maximum]:
-    return list(map(Maximum.of, problems, solve(problems, threads=threads)))
+    return list(map(Maximum.of, problems, solve(problems, threads=threads), strict=True))
 
 
 def merged_classes(sizes: np.ndarray, count: int) -> np.ndarray:

@@ -232,7 +232,7 @@ class OrdinalInference(OrdinalEstimator):
 
     def _maximum(
         self, X: Any, y: Any, sample_weight: Any, groups: Any
-    ) -> tuple["OrdinalInference", Maximum]:
+    ) -> tuple[OrdinalInference, Maximum]:
         """The unpenalised model of the selected terms, and its fit to these rows."""
         rows = self._read_again(X, y, sample_weight, groups)
         model = self._selected_model()

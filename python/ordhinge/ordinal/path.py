@@ -58,7 +58,7 @@ class LassoPath:
     classes: np.ndarray
     cut_short: bool
     _encoder: FeatureEncoder
-    _entries: "_Entries"
+    _entries: _Entries
 
     @property
     def feature_names(self) -> list[str]:

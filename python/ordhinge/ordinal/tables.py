@@ -24,7 +24,7 @@ class NotedTable(pd.DataFrame):
     """A DataFrame that prints `attrs["notes"]` below itself, as do selections from it."""
 
     @property
-    def _constructor(self) -> type["NotedTable"]:
+    def _constructor(self) -> type[NotedTable]:
         return type(self)
 
     def noted(self, notes: list[str]) -> Self:

@@ -63,7 +63,7 @@ def _fonts() -> list[font_manager.FontEntry]:
 def _codes(font_file: str) -> Collection[int]:
     try:
         return font_manager.get_font(font_file).get_charmap().keys()
-    except (OSError, RuntimeError):  # it was uninstalled, or is damaged
+    except OSError, RuntimeError:  # it was uninstalled, or is damaged
         return ()
 
 

@@ -93,7 +93,7 @@ class _Side(NamedTuple):
     is_factor: bool
 
     @classmethod
-    def of(cls, model: "NNMARSClassifier", column: int) -> "_Side":
+    def of(cls, model: "NNMARSClassifier", column: int) -> _Side:
         if levels := model.encoder_.levels.get(column):
             values, width = common_levels(model, column), 1.0
             edges, ticks = np.arange(len(values) + 1) - 0.5, list(map(float, range(len(values))))

@@ -296,8 +296,7 @@ class _Panel:
                 headings.append(len(handles))
                 handles += [Line2D([], [], ls="", label=literal(title, 28)), *entries]
         legend = self.ax.legend(
-            handles,
-            ["-"] * len(handles),  # matplotlib before 3.10 drops a label that starts with "_"
+            handles=handles,
             loc="upper left",
             bbox_to_anchor=(1, 1),
             frameon=False,
@@ -306,5 +305,5 @@ class _Panel:
             labelspacing=0.55,
             handletextpad=0.7,
         )
-        for k, text in enumerate(legend.get_texts()):
-            text.set(text=handles[k].get_label(), weight="bold" if k in headings else "normal")
+        for k in headings:
+            legend.get_texts()[k].set(weight="bold")

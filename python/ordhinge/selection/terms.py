@@ -25,7 +25,7 @@ class Terms:
         return slice(len(self.references))
 
     @classmethod
-    def of(cls, matrix: np.ndarray, encoder: FeatureEncoder) -> "Terms":
+    def of(cls, matrix: np.ndarray, encoder: FeatureEncoder) -> Terms:
         columns, extra = encoder.term_columns, list[tuple[int, np.ndarray]]()
         references = np.full(len(columns), -1)
         for column, levels in encoder.levels.items():

@@ -46,7 +46,7 @@ def read_compressed_counts(source: Source) -> Reading | None:
     rows = [cells for cells in lines[3:] if cells]
     try:
         samples = dict(cell.lstrip("#").split(",", 1) for cell in lines[1])
-    except (IndexError, ValueError):
+    except IndexError, ValueError:
         raise ValueError("line 2 should number the samples, as `#1,F3D0`.") from None
     check_cells(len(rows), len(samples))
     place = {number: j for j, number in enumerate(samples)}
@@ -57,7 +57,7 @@ def read_compressed_counts(source: Source) -> Reading | None:
                 number, count = cell.split(",")
                 row[place[number]] = int(count)
             whole = row.sum() == int(cells[0])
-        except (LookupError, ValueError):
+        except LookupError, ValueError:
             whole = False
         if not whole:
             raise ValueError(
