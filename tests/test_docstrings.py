@@ -26,7 +26,7 @@ def public_names():
     for owner in filter(inspect.isclass, list(found)):
         for name, method in inspect.getmembers(owner, inspect.isroutine):
             ours = (getattr(method, "__module__", None) or "").startswith("ordhinge")
-            if ours and not name.startswith("_") and name not in HOOKS:
+            if ours and callable(method) and not name.startswith("_") and name not in HOOKS:
                 found.setdefault(method, f"{found[owner]}.{name}")
     return found
 

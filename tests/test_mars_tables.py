@@ -40,7 +40,7 @@ def test_a_factor_is_a_ridge_regression_on_all_its_levels(penalty):
     X, y = clinic(900)
     dummies = pd.get_dummies(X.ward.astype(str)).to_numpy(float)
     ridge = penalty * (1 - np.square(dummies.mean(axis=0)).sum())
-    expected = LogisticRegression(C=1 / max(ridge, 1e-9), tol=1e-10).fit(dummies, y)
+    expected = LogisticRegression(alpha=max(ridge, 1e-9), tol=1e-10).fit(dummies, y)
     model = NNMARSClassifier(penalty).fit(X[["ward"]], y)
     np.testing.assert_allclose(model.predict_proba(X), expected.predict_proba(dummies), atol=1e-5)
     rising = NNMARSClassifier(penalty, monotone={"ward": 1}).fit(X[["ward"]], y)

@@ -76,7 +76,7 @@ def test_straight_lines_are_logistic_regression():
     held = X.clip(*model.limits_.T)
     assert np.count_nonzero(held != X) <= 2
     Z = (held - held.mean(axis=0)) / held.std(axis=0)
-    expected = LogisticRegression(C=1 / 3, tol=1e-10).fit(Z, y).predict_proba(Z)
+    expected = LogisticRegression(alpha=3, tol=1e-10).fit(Z, y).predict_proba(Z)
     np.testing.assert_allclose(model.predict_proba(X), expected, atol=1e-5)
 
 

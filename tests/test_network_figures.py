@@ -65,11 +65,13 @@ def test_no_colour_is_used_for_two_classes(net):
 
 
 def test_numbers_give_sizes_and_shades(net):
-    ax = net.plot(size_by="betweenness", color_by="strength")
+    ax = net.plot(size_by="closeness", color_by="strength")
     nodes = net.nodes[net.nodes.degree > 0]
-    assert np.corrcoef(dots(ax).get_sizes(), nodes.betweenness)[0, 1] > 0.999
+    assert np.corrcoef(dots(ax).get_sizes(), nodes.closeness)[0, 1] > 0.999
     assert np.corrcoef(dots(ax).get_facecolors()[:, 1], nodes.strength)[0, 1] > 0.98
     assert len(set(dots(net.plot(size_by="hub_probability", color_by=None)).get_sizes())) == 1
+    powers = pd.Series(np.linspace(0, 3, len(nodes)), nodes.index)
+    assert np.corrcoef(dots(net.plot(size_by=10**powers)).get_sizes(), powers)[0, 1] > 0.999
 
 
 @pytest.mark.parametrize(

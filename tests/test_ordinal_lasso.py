@@ -102,7 +102,7 @@ def test_estimates_and_errors_match_a_plain_likelihood(link):
 
 def test_two_classes_are_logistic_regression_of_the_named_class():
     X, y = problem(n_classes=2)
-    peer = LogisticRegression(C=np.inf, tol=1e-12).fit(X, y == 0)
+    peer = LogisticRegression(alpha=0, tol=1e-12).fit(X, y == 0)
     model = OrdinalLasso(penalty=0, classes=[2, 1]).fit(X, y + 1)
     close(model.predict_proba(X)[:, ::-1], peer.predict_proba(X), 1e-5)
     assert "favours 1 rather than 2" in " ".join(repr(model.summary()).split())

@@ -83,7 +83,7 @@ def test_the_first_point_is_the_marginal_fit():
 def test_two_classes_are_logistic_regression():
     X, y = regression(150, 6, 2)
     path = oh.lasso_path(X, y, penalties=[0.02], l1_ratio=0, tol=1e-10)
-    theirs = LogisticRegression(C=1 / (150 * 0.02), tol=1e-12).fit(X, y)
+    theirs = LogisticRegression(alpha=150 * 0.02, tol=1e-12).fit(X, y)
     np.testing.assert_allclose(path.coef, theirs.coef_, atol=1e-6)
     np.testing.assert_allclose(-path.thresholds[0], theirs.intercept_, atol=1e-6)
 

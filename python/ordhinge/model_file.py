@@ -50,7 +50,7 @@ def save_model(model: "Estimator", path: str | PathLike[str]) -> None:
         write_json(record, staged)
 
 
-def load_model(path: str | PathLike[str]) -> Model:
+def load_model(path: str | PathLike[str]) -> "Model":
     """Open a model file. This runs no code from the file.
 
     Parameters
@@ -105,7 +105,7 @@ def read_array(
     return array
 
 
-def _restore(record: dict[str, Any]) -> Model:
+def _restore(record: dict[str, Any]) -> "Model":
     from ordhinge._links import FAMILIES, LINKS
 
     if record["model"] not in _MODELS:

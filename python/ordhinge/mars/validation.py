@@ -81,7 +81,7 @@ def _score(
     """Means over the thresholds, each counting for as many rows as lie on its rarer side."""
     found, weights = [], weights / weights.mean()
     for event, risk in zip(events.T, risks.T, strict=True):
-        line = LogisticRegression(C=1e4).fit(logit(risk)[:, None], event, weights)
+        line = LogisticRegression(alpha=1e-4).fit(logit(risk)[:, None], event, weights)
         predicted, observed, sizes = calibration_groups(event, risk, weights)
         error = np.average(abs(predicted - observed), weights=sizes)
         found.append([roc_auc_score(event, risk, sample_weight=weights), line.coef_[0, 0], error])

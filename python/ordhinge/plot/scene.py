@@ -195,7 +195,7 @@ def _scaled(
         return np.where(np.isnan(values), np.nan, 0.3), [(f"{v:.3g}", 0.3) for v in seen[:1]]
     low, high = seen.min(), seen.max()
     by_logs = low > 0 and high > 100 * low
-    marks = (np.geomspace if by_logs else np.linspace)(low, high, n_marks)
+    marks = np.geomspace(low, high, n_marks) if by_logs else np.linspace(low, high, n_marks)
     whole = np.all(seen % 1 == 0)
     marks = np.unique(marks.round() if whole else [float(f"{mark:.2g}") for mark in marks])
 

@@ -247,7 +247,7 @@ def detection_rates(result: Any, *, truth: Any = None, ax: Axes | None = None) -
     ):
         ax.plot(np.flatnonzero(rows), rates[rows], style, ms=5, mfc="none", c=colour, label=label)
     if over == "draws" and unit == "variables" and len(rates) > _MAX_NAMES:
-        for place in np.flatnonzero(marked)[:15]:
+        for place in np.flatnonzero(marked)[:15].tolist():
             name = literal(rates.index[place], 24)
             ax.annotate(
                 name,
