@@ -1,5 +1,6 @@
 """Saving a network with its figures and report, and opening the report in a browser."""
 
+import os
 import shutil
 import subprocess
 import sys
@@ -15,7 +16,7 @@ import pandas as pd
 import ordhinge as oh
 from ordhinge.plot.canvas import png_file
 from results import Comparison, Exhibit, duration
-from timing import Missing, best_time, data_file, extra_memory, need
+from timing import ONE_THREAD, Missing, best_time, data_file, extra_memory, need
 
 TITLE = "Figures and the report"
 SIZES = 130, 1300, 3000
@@ -116,12 +117,16 @@ def whole_commands() -> Exhibit:
     for modules in "pandas, matplotlib.figure", "pandas, sklearn":
         script = f"import gc; gc.disable(); import {modules}; gc.freeze()"
         commands[f"only `import {modules}`"] = ["-c", script]
+    usual = {name: value for name, value in os.environ.items() if name not in ONE_THREAD}
+    threads = {"all cores": usual, "one thread": usual | ONE_THREAD}
     rows = []
     with TemporaryDirectory() as folder:
         for name, words in commands.items():
             command = [sys.executable, *words]
             start = partial(subprocess.run, command, cwd=folder, check=True, capture_output=True)
-            rows.append({"command": name, "time": duration(best_time(start, budget=4)[0])})
+            rows.append({"command": name})
+            for column, env in threads.items():
+                rows[-1][column] = duration(best_time(partial(start, env=env), budget=4)[0])
     method = (
         "From the start of the process to its end, with all files written. The last two rows are "
         "the libraries that a command must load: the first for a network, the second for a model."
