@@ -137,11 +137,9 @@ def _drop_footnotes(reading: Reading) -> None:
     table = reading.table
     if table.shape[1] < 2 or table.index.dtype.kind != "O":
         return
-    worded = np.flatnonzero([bool(_NOT_AN_ID.search(label)) for label in table.index])
-    if not len(worded):
-        return
-    rows = worded[table.iloc[worded, :50].isna().all(axis=1)]
-    if len(rows := rows[table.iloc[rows].isna().all(axis=1)]):
+    empty = np.flatnonzero(table.iloc[:, :50].isna().all(axis=1))
+    rows = empty[[bool(_NOT_AN_ID.search(label)) for label in table.index[empty]]]
+    if len(rows) and len(rows := rows[table.iloc[rows].isna().all(axis=1)]):
         reading.notes.append(
             f"Skipped rows that hold only a note: {listing(table.index[rows], 3)}."
         )
