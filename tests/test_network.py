@@ -112,11 +112,28 @@ def test_repeated_samples_are_not_independent_evidence():
     assert oh.infer_network(table, groups=subjects).adjacency[0, 1]
 
 
-def test_twin_columns_are_linked_and_the_rest_is_sound():
-    truth = zero_inflated_network(200, 20)
-    net = oh.infer_network(np.column_stack([truth.table, truth.table[:, 3]]))
-    assert net.adjacency[3, 20] and np.isfinite(net.candidates["score"]).all()
-    assert truth.compare(net.adjacency[:20, :20])["f1"] > 0.8
+def test_an_exact_copy_of_a_variable_counts_once():
+    table = zero_inflated_network(200, 20).table
+    net = oh.infer_network(np.column_stack([table, table[:, 3]]))
+    assert net.left_out.to_numpy().tolist() == [["variable", "x20", "an exact copy of x3"]]
+    pd.testing.assert_frame_equal(net.edges, oh.infer_network(table).edges)
+    assert oh.infer_network(np.column_stack([table, table[:, 3]]), rule="gaps").adjacency[3, 20]
+
+
+def test_a_taxon_split_into_variants_gives_few_false_edges():
+    """As when one organism's copies of the 16S gene differ. Depth must not follow the variants."""
+    shares = []
+    for seed in range(4):
+        truth = zero_inflated_network(200, 60, depth=20_000, random_state=seed)
+        reads = truth.table.astype(int)
+        variants = np.random.default_rng(seed).multinomial(reads[:, 3], [0.25] * 4)
+        reads[:, 3] = variants[:, 0]
+        found = oh.infer_network(np.column_stack([reads, variants[:, 1:]])).adjacency.copy()
+        assert found[3, 60:].any()
+        found[3] = found[:, 3] = found[3] | found[60:].any(axis=0)
+        found[3, 3] = False
+        shares.append(truth.compare(found[:60, :60])["false_share"])
+    assert np.mean(shares) < 0.15
 
 
 def test_too_much_work_is_refused_at_once():

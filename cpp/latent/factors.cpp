@@ -8,7 +8,8 @@ namespace {
 
 using Eigen::MatrixXf, Eigen::VectorXf;
 
-constexpr float kDepthSpread = 2;  // in standard deviations of a typical latent value
+constexpr float kDepthSpread = 2;       // in standard deviations of a typical latent value
+constexpr float kWellExplained = 0.3f;  // a node's share of variance that its neighbours leave
 
 // Each row of `rows` times the precision matrix, over the variables that are not decoys. The
 // nodes' regressions need not agree on a positive definite matrix where a dense graph has taken up
@@ -18,7 +19,12 @@ MatrixXf times_precision(const MatrixXf& rows, const Graph& graph) {
   for (Index j = 0; j < graph.variables(); ++j) {
     const Regression& node = graph.node(j);
     const float precision = 1 / graph.variance(j);
-    const float kept = float(graph.freedom(j) / (graph.freedom(j) + 2 * double(node.size())));
+    // Where the neighbours explain most of a node, little is owed to chance. Shrinking a
+    // near-copy's coefficient would make it seem to measure the depth and the factors, which would
+    // then follow it.
+    const float unexplained = node.residual_squares() / graph.squares()[j];
+    const double chance = 2 * double(node.size()) * std::min(unexplained / kWellExplained, 1.f);
+    const float kept = float(graph.freedom(j) / (graph.freedom(j) + chance));
     for (Index f = 0; f < rows.rows(); ++f) {
       float sum = 0;
       for (Index k = 0; k < node.size(); ++k)

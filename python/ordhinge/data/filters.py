@@ -86,6 +86,16 @@ class Sieve:
         self.drop_samples(out, "an exact copy of {}", samples[originals])
         return int(out.sum())
 
+    def drop_copied_variables(self, names: list[str]) -> int:
+        """Keep the first of variables that are the same in every sample that is still in."""
+        originals = np.arange(len(names))
+        first: dict[int, int] = {}
+        for j in np.flatnonzero(self.variables).tolist():
+            originals[j] = first.setdefault(hash((self.values[self.samples, j] + 0.0).tobytes()), j)
+        out = originals != np.arange(len(names))
+        self._drop("variable", out, "an exact copy of {}", [names[j] for j in originals])
+        return int(out.sum())
+
     def drop_rare_variables(
         self,
         min_prevalence: float | None,

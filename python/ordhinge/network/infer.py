@@ -131,7 +131,7 @@ def infer_network(
         min_prevalence=min_prevalence,
         min_depth=min_depth,
         orientation=orientation,
-        undo_logs=not is_published(rule),
+        published_rule=is_published(rule),
     )
     return fit_network(prepared, rule_object, record)
 

@@ -70,7 +70,7 @@ def prepare_table(
     min_prevalence: float | None = None,
     min_depth: float | None = None,
     orientation: str = "auto",
-    undo_logs: bool = True,
+    published_rule: bool = False,
 ) -> PreparedTable:
     """Check, join and filter the tables. All options but the last are `compare_networks`'s."""
     for name, value, limit in ("min_prevalence", min_prevalence, 1), ("min_depth", min_depth, 1e18):
@@ -96,7 +96,7 @@ def prepare_table(
         for name in frames
     }
     for k, name in enumerate(frames):
-        if undo_logs and methods[name] == "auto":
+        if not published_rule and methods[name] == "auto":
             values = _without_logs(values, homes == k, name, notes)
 
     sieve, joined = Sieve(values), {}
@@ -131,6 +131,11 @@ def prepare_table(
                 f"{str(level)!r} has {size}."
             )
         sieve.drop_rare_variables(min_prevalence, [], by == level, f" of {str(level)!r}")
+    # The model gives each variable its own noise, and would take shared noise for a factor.
+    if not published_rule and (copies := sieve.drop_copied_variables(names)):
+        notes.append(
+            f"Variables that are exact copies of others were counted once: {copies:,} left out."
+        )
 
     left_out = sieve.report(frame.index, names)
     rows, kept = np.flatnonzero(sieve.samples), np.flatnonzero(sieve.variables)
