@@ -103,5 +103,5 @@ def problem(kind: str, seed: int, n: int = 300, p: int = 100, empty: bool = Fals
 def with_real_margins(reads: np.ndarray, seed: int) -> Problem:
     """A known graph, in which each taxon has exactly the counts of a real one."""
     z, truth = latent(np.random.default_rng(seed), len(reads), reads.shape[1] // 10 * 10)
-    places = rankdata(z, "ordinal", axis=0) - 1
+    places = rankdata(z, "ordinal", axis=0).astype(int) - 1
     return np.take_along_axis(np.sort(reads[:, : len(truth)], axis=0), places, axis=0), truth
